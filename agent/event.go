@@ -1,0 +1,135 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"rein/llm"
+	"rein/session"
+)
+
+// Event is something that happened in an agent.
+type Event struct {
+	Agent string // its id
+	Seq   int    // counts from 1 across all agents that share the [Events]
+	// What is one of:
+	//   - [*session.Record]: a line was appended to the log
+	//   - [llm.Delta]: more of a reply arrived
+	//   - [CallStarted], [Retrying], [Notice], [Question]
+	What any
+}
+
+// CallStarted says that a call is on its way to its tool.
+type CallStarted struct {
+	ID, Tool string
+	Input    json.RawMessage
+	Effects  Effects
+}
+
+// Retrying says that a request failed and will be sent again. The deltas seen
+// since the last reply are void.
+type Retrying struct {
+	Attempt, Of int
+	Wait        time.Duration
+	Err         *llm.Error
+}
+
+// Notice is something that the user should know. The model does not see it.
+type Notice string
+
+// Question asks the user to choose. The agent waits for [Agent.Answer].
+type Question struct {
+	ID      string // set by Ask
+	Title   string
+	Detail  string
+	Choices []Choice
+	Many    bool // more than one choice may be picked
+	// Tool, CallID and Input identify the call that is asked about, if any.
+	Tool, CallID string
+	Input        json.RawMessage
+}
+
+// Choice is one answer on offer.
+type Choice struct{ Key, Label, Detail string }
+
+// Answer is the reply to a [Question].
+type Answer struct {
+	Keys []string // of the choices picked
+	Text string   // the user's own words, if any
+	// Unattended means that nobody is there to ask, which counts as a no.
+	Unattended bool
+}
+
+// Denial is a call that was not allowed to run.
+type Denial struct {
+	Tool   string          `json:"tool_name"`
+	CallID string          `json:"tool_use_id"`
+	Input  json.RawMessage `json:"tool_input"`
+}
+
+// Denied is the kind of record that holds a [Denial].
+const Denied session.Kind[Denial] = "denial"
+
+// Events is one ordered stream. The zero value is ready, and has no reader.
+type Events struct {
+	mu     sync.Mutex
+	seq    int
+	reader func(Event)
+
+	questions sync.Map // id → chan Answer
+}
+
+// Listen makes reader receive the events of the agent, and of any that share
+// its stream, one at a time. The agent waits while reader runs. It may call
+// Send, Interrupt and Answer.
+func (a *Agent) Listen(reader func(Event)) {
+	a.events.mu.Lock()
+	defer a.events.mu.Unlock()
+	a.events.reader = reader
+}
+
+// Emit reports that something happened, and whether anyone was listening.
+func (a *Agent) Emit(what any) (heard bool) {
+	e := a.events
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.seq++
+	if e.reader != nil {
+		e.reader(Event{a.ID(), e.seq, what})
+	}
+	return e.reader != nil
+}
+
+// Notify emits a [Notice].
+func (a *Agent) Notify(format string, args ...any) { a.Emit(Notice(fmt.Sprintf(format, args...))) }
+
+// Ask emits q and waits for its answer. With no listener it is unattended.
+func (a *Agent) Ask(ctx context.Context, q Question) (Answer, error) {
+	q.ID = session.NewID()
+	answer := make(chan Answer, 1)
+	a.events.questions.Store(q.ID, answer)
+	defer a.events.questions.Delete(q.ID)
+	if !a.Emit(q) {
+		return Answer{Unattended: true}, nil
+	}
+	select {
+	case got := <-answer:
+		return got, nil
+	case <-ctx.Done():
+		return Answer{}, ctx.Err()
+	}
+}
+
+// Answer answers the question with this id. Only the first answer counts.
+func (a *Agent) Answer(id string, answer Answer) error {
+	waiting, ok := a.events.questions.LoadAndDelete(id)
+	if !ok {
+		return fmt.Errorf("no question with id %s is open", strconv.Quote(id))
+	}
+	waiting.(chan Answer) <- answer
+	return nil
+}

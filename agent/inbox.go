@@ -1,0 +1,79 @@
+package agent
+
+import (
+	"context"
+	"sync"
+
+	"rein/llm"
+	"rein/session"
+)
+
+// Input is something for the model to read.
+type Input struct {
+	// From is [session.FromUser] for a person's own words, and otherwise the
+	// name of the mechanism that speaks.
+	From    string
+	Content []llm.Block
+	// Records are appended right after the input, in the same write.
+	Records []*session.Record
+}
+
+// Prompt returns a person's words as an input.
+func Prompt(text string) Input {
+	return Input{From: session.FromUser, Content: []llm.Block{llm.Text(text)}}
+}
+
+// Send puts in into the inbox. It is delivered before the next step of the run
+// under way, or at the start of the next run.
+func (a *Agent) Send(in Input) {
+	a.inbox.mu.Lock()
+	defer a.inbox.mu.Unlock()
+	a.inbox.waiting = append(a.inbox.waiting, in)
+}
+
+// Tell sends the model a reminder from the mechanism named from.
+func (a *Agent) Tell(from, text string) {
+	a.Send(Input{From: from, Content: []llm.Block{Reminder(text)}})
+}
+
+type inbox struct {
+	mu      sync.Mutex
+	waiting []Input
+}
+
+func (b *inbox) empty() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.waiting) == 0
+}
+
+func (b *inbox) take() (in Input, ok bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.waiting) == 0 {
+		return in, false
+	}
+	in, b.waiting = b.waiting[0], b.waiting[1:]
+	return in, true
+}
+
+func (a *Agent) deliverInbox(ctx context.Context) error {
+	if err := a.renewFor(ctx, a.Model()); err != nil {
+		return err
+	}
+	for in, ok := a.inbox.take(); ok; in, ok = a.inbox.take() {
+		for _, m := range a.mechanisms {
+			if m.Input == nil {
+				continue
+			}
+			if err := m.Input(ctx, a, &in); err != nil {
+				return err
+			}
+		}
+		message := session.NewMessage(in.From, llm.UserMessage(in.Content...))
+		if err := a.Record(append([]*session.Record{message}, in.Records...)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}

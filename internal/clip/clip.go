@@ -1,0 +1,63 @@
+// Package clip shortens text without splitting a character, and makes it safe
+// to show.
+package clip
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Head returns the start of s, at most n bytes of it.
+func Head(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	for back := 0; n > 0 && back < utf8.UTFMax-1 && !utf8.RuneStart(s[n]); back++ {
+		n--
+	}
+	return s[:n]
+}
+
+// Tail returns the end of s, at most n bytes of it.
+func Tail(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	s = s[len(s)-n:]
+	for skipped := 0; s != "" && skipped < utf8.UTFMax-1 && !utf8.RuneStart(s[0]); skipped++ {
+		s = s[1:]
+	}
+	return s
+}
+
+// Line returns s on one line, with an ellipsis in place of what is past n bytes.
+func Line(s string, n int) string {
+	var line strings.Builder
+	for word := range strings.FieldsSeq(s) {
+		if line.Len() > 0 {
+			line.WriteByte(' ')
+		}
+		if line.WriteString(Head(word, n+utf8.UTFMax)); line.Len() > n {
+			return Head(line.String(), n) + "…"
+		}
+	}
+	return line.String()
+}
+
+// Inert returns s with visible stand-ins for the characters that a terminal
+// would act on or reorder text by. Newlines and tabs stay.
+func Inert(s string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\n' || r == '\t':
+			return r
+		case r < ' ':
+			return '\u2400' + r // the control pictures, such as ␛
+		case unicode.IsControl(r), '\u202A' <= r && r <= '\u202E', '\u2066' <= r && r <= '\u2069':
+			return utf8.RuneError
+		default:
+			return r
+		}
+	}, strings.ReplaceAll(s, "\r\n", "\n"))
+}

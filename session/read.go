@@ -1,0 +1,108 @@
+package session
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+)
+
+// Read yields the records of the log at path. It takes no lock, so it may
+// follow a session that is running; an unfinished last line is left out.
+func Read(path string) iter.Seq2[*Record, error] {
+	return func(yield func(*Record, error) bool) {
+		file, err := os.Open(path)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer file.Close()
+		r := newReader(file, path)
+		if _, err := r.header(); err != nil {
+			yield(nil, err)
+			return
+		}
+		r.records(yield)
+	}
+}
+
+// reader parses a log line by line.
+type reader struct {
+	in           *bufio.Reader
+	path         string
+	line         int
+	offset       int64 // of the next line
+	whole        int64 // where the last good line ends
+	unterminated bool  // that line lacks its newline
+}
+
+func newReader(in io.Reader, path string) *reader {
+	return &reader{in: bufio.NewReaderSize(in, 16<<10), path: path}
+}
+
+var errNotJSON = errors.New("not a JSON record")
+
+// next decodes the next line that is not blank into v.
+func (r *reader) next(v any) error {
+	for {
+		line, err := r.in.ReadBytes('\n')
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if len(line) == 0 {
+			return io.EOF
+		}
+		r.line++
+		r.offset += int64(len(line))
+		text := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
+		if len(text) == 0 {
+			continue
+		}
+		if text[0] != '{' || json.Unmarshal(text, v) != nil {
+			return errNotJSON
+		}
+		r.whole, r.unterminated = r.offset, err != nil
+		return nil
+	}
+}
+
+func (r *reader) header() (Header, error) {
+	var h Header
+	if err := r.next(&h); err != nil || h.Type != "session" || h.Version < 1 {
+		return h, fmt.Errorf("%s does not start with a session header", r.path)
+	}
+	if h.Version > Version {
+		return h, fmt.Errorf("%s has format %d, and this rein reads up to %d: upgrade rein to open it", r.path, h.Version, Version)
+	}
+	return h, nil
+}
+
+// records yields what follows the header. Damage at the very end is what a
+// crash leaves, and is passed over; damage with records after it is not ours
+// to guess about.
+func (r *reader) records(yield func(*Record, error) bool) {
+	damaged := 0
+	for {
+		record := new(Record)
+		switch err := r.next(record); {
+		case errors.Is(err, io.EOF):
+			return
+		case errors.Is(err, errNotJSON), err == nil && record.Epoch != nil && record.Epoch.Prompt == nil:
+			if damaged == 0 {
+				damaged = r.line
+			}
+		case err != nil:
+			yield(nil, err)
+			return
+		case damaged > 0:
+			yield(nil, fmt.Errorf("%s:%d is damaged: mend that line, or delete it and all after it to resume from there", r.path, damaged))
+			return
+		case !yield(record, nil):
+			return
+		}
+	}
+}
