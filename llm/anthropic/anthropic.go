@@ -1,0 +1,136 @@
+// Package anthropic speaks the Anthropic Messages API, to Anthropic and to the
+// gateways and other vendors that serve it.
+//
+// The official SDK does the authentication, the transport and the event
+// stream. The request's body and the reply's blocks are made here, because the
+// SDK's own types encode the whole history at each step.
+package anthropic
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	sdk "github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
+
+	"rein/llm"
+	"rein/llm/internal/wire"
+)
+
+// OfficialURL is Anthropic's own service.
+const OfficialURL = "https://api.anthropic.com"
+
+// Config says where a model is served.
+type Config struct {
+	// BaseURL is the server's address, with or without /v1. Empty means [OfficialURL].
+	BaseURL string
+	// Key is sent as a bearer token and, to other servers than Anthropic's, as
+	// x-api-key too, unless BearerOnly is set.
+	Key        string
+	BearerOnly bool
+	Header     http.Header
+	// KeyName and URLName say where the user sets those, for error messages.
+	KeyName, URLName string
+}
+
+type model struct {
+	info     llm.Info
+	client   sdk.Client
+	endpoint wire.Endpoint
+}
+
+// New returns the model that info describes; [llm.Lookup] gives one. A Claude
+// model gets caching and thinking wherever it is served. Any other gets a
+// plain request.
+func New(info llm.Info, c Config) (llm.Model, error) {
+	c.KeyName, c.URLName = cmp.Or(c.KeyName, "the key"), cmp.Or(c.URLName, "the base URL")
+	base := strings.TrimRight(cmp.Or(c.BaseURL, OfficialURL), "/")
+	base = strings.TrimSuffix(strings.TrimSuffix(base, "/v1/messages"), "/v1")
+	if u, err := url.Parse(base); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, fmt.Errorf("%s is not a web address: write it like %s", c.URLName, OfficialURL)
+	}
+	if strings.ContainsFunc(c.Key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return nil, fmt.Errorf("%s holds a space or a character that no key has: copy it again", c.KeyName)
+	}
+	wire.Prepare(base)
+
+	options := []option.RequestOption{
+		option.WithoutEnvironmentDefaults(), option.WithoutOpenTelemetry(), option.WithMaxRetries(0),
+		option.WithHTTPClient(wire.Client), option.WithBaseURL(base), option.WithAPIKey(c.Key),
+	}
+	if base != OfficialURL {
+		// What other servers were built against. Few pass deferred tools on.
+		info.DefersTools = false
+		options = append(options, option.WithHeader("anthropic-version", "2023-06-01"))
+		if !c.BearerOnly {
+			options = append(options, option.WithHeader("x-api-key", c.Key))
+		}
+	}
+	for name, values := range c.Header {
+		options = append(options, option.WithHeader(name, strings.Join(values, ", ")))
+	}
+	endpoint := wire.Endpoint{BaseURL: base, Model: info.ID, Key: c.Key, KeyName: c.KeyName, URLName: c.URLName}
+	return &model{info, sdk.NewClient(options...), endpoint}, nil
+}
+
+func (m *model) Info() llm.Info { return m.info }
+
+func (m *model) Stream(ctx context.Context, req llm.Request) (*llm.Message, error) {
+	ctx, watchdog := wire.Watch(ctx, req.IdleTimeout)
+	defer watchdog.Stop()
+
+	body := encodeRequest(m.info, req)
+	attach := option.WithMiddleware(func(r *http.Request, next option.MiddlewareNext) (*http.Response, error) {
+		body.Attach(r)
+		res, err := next(r)
+		if err == nil {
+			res.Body = watchdog.Reader(res.Body)
+		}
+		return res, err
+	})
+	var res *http.Response
+	err := m.client.Post(ctx, "v1/messages", nil, &res, attach)
+	if refusal, ok := errors.AsType[*sdk.Error](err); ok {
+		return nil, m.endpoint.Refused(refusal.Response, []byte(refusal.RawJSON()), req)
+	}
+	if err != nil {
+		return nil, m.endpoint.Broken(ctx, err)
+	}
+	defer res.Body.Close()
+	if kind := res.Header.Get("Content-Type"); res.StatusCode >= 300 || strings.Contains(kind, "html") || strings.Contains(kind, "application/json") {
+		return m.notAStream(res, req)
+	}
+
+	reply := replyBuilder{message: &llm.Message{Role: llm.Assistant, Model: m.info.ID}, onDelta: req.OnDelta}
+	events := ssestream.NewDecoder(res)
+	for !reply.stopped && events.Next() {
+		if event := events.Event(); !reply.take(event) {
+			return reply.finish(), m.endpoint.Refused(res, event.Data, req)
+		}
+	}
+	if reply.stopped {
+		watchdog.Finish(res.Body)
+	} else if ctx.Err() != nil || !reply.usable() {
+		return reply.finish(), m.endpoint.Broken(ctx, events.Err())
+	}
+	return reply.finish(), nil
+}
+
+// notAStream explains a response that is neither an error status nor events.
+func (m *model) notAStream(res *http.Response, req llm.Request) (*llm.Message, error) {
+	body, _ := io.ReadAll(io.LimitReader(res.Body, 64<<10)) // whatever arrived is enough to quote
+	if res.StatusCode >= 300 || strings.Contains(string(body), `"error"`) {
+		return nil, m.endpoint.Refused(res, body, req)
+	}
+	return nil, &llm.Error{
+		Kind: llm.BadRequest, Message: "the server answered with " + res.Header.Get("Content-Type") + ", not a stream of events",
+		Fix: "Check that " + m.endpoint.URLName + " is the address of its Anthropic API.",
+	}
+}

@@ -1,0 +1,37 @@
+package wire
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"strings"
+
+	"rein/internal/clip"
+	"rein/llm"
+)
+
+// Call returns the block for a tool call whose arguments arrived as text. The
+// history stays valid whatever the model wrote: the call gets an id if it has
+// none, and its input is always an object.
+func Call(id, name, arguments string) llm.Block {
+	if id == "" {
+		id = NewCallID()
+	}
+	call := llm.Block{Type: llm.CallBlock, ID: id, Name: name, Input: json.RawMessage("{}")}
+	if name == "" {
+		call.Name = "unnamed"
+	}
+	arguments = strings.TrimSpace(strings.ToValidUTF8(arguments, "\uFFFD"))
+	var compact bytes.Buffer
+	switch {
+	case arguments == "":
+	case arguments[0] == '{' && json.Compact(&compact, []byte(arguments)) == nil:
+		call.Input = compact.Bytes()
+	default:
+		call.Malformed = clip.Head(arguments, 200)
+	}
+	return call
+}
+
+// NewCallID returns an id that every provider accepts.
+func NewCallID() string { return "call_" + rand.Text() }
