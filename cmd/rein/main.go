@@ -1,0 +1,64 @@
+// Command rein is a coding agent for the terminal.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"rein/internal/clip"
+)
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+// exitStatus is an error that has been explained already.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+// usageError is a fault in the command line itself.
+type usageError struct{ error }
+
+func run(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// A reader that goes away must be an error to write to, not a death with no clean-up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	root := rootCommand()
+	// With -p, a word such as "undo" is the prompt.
+	if !slices.Contains(args, "-p") && !slices.Contains(args, "--print") {
+		root.AddCommand(demoCommand(), sessionsCommand(), trustCommand(), permissionsCommand())
+		root.AddCommand(undoCommands()...)
+	}
+	root.SetArgs(args)
+	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
+		return usageError{fmt.Errorf("%w. See %s --help", err, c.CommandPath())}
+	})
+	err := root.ExecuteContext(ctx)
+	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
+		return int(status)
+	}
+	if ctx.Err() != nil {
+		return 130
+	}
+	fmt.Fprintln(os.Stderr, "rein:", clip.Inert(err.Error()))
+	if errors.As(err, new(usageError)) {
+		return 2
+	}
+	return 1
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

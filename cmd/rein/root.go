@@ -1,0 +1,124 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"rein"
+	"rein/internal/front/print"
+	"rein/llm"
+)
+
+func rootCommand() *cobra.Command {
+	var (
+		o        rein.Options
+		headless bool
+		format   string
+	)
+	cmd := &cobra.Command{
+		Use:   "rein -p [flags] PROMPT",
+		Short: "A coding agent for the terminal",
+		Example: `  rein -p "fix the bug in app.py"
+  git diff | rein -p "review this"
+  rein -p --continue "now add a test"`,
+		Version:       version(),
+		Args:          cobra.ArbitraryArgs,
+		SilenceErrors: true, SilenceUsage: true, DisableFlagsInUseLine: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case !headless && len(args) == 0 && cmd.Flags().NFlag() == 0:
+				return cmd.Help()
+			case !headless:
+				return usageError{errors.New(`give the task with -p, as in: rein -p "fix the bug in app.py". rein --help lists the commands`)}
+			case !slices.Contains([]print.Format{print.Text, print.JSON, print.StreamJSON}, print.Format(format)):
+				return usageError{fmt.Errorf("--output-format is %q: it must be text, json or stream-json", format)}
+			}
+			for _, name := range []string{"max-turns", "max-budget-usd", "resume"} { // zero would silently mean the default
+				if f := cmd.Flags().Lookup(name); f.Changed && f.Value.String() == f.DefValue {
+					return usageError{fmt.Errorf("--%s cannot be %q", name, f.DefValue)}
+				}
+			}
+			return runHeadless(cmd, o, strings.Join(args, " "), print.Format(format))
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVarP(&headless, "print", "p", false, "run the prompt, from the arguments or standard input, and print the answer")
+	flags.StringVar(&format, "output-format", "text", "text, json or stream-json")
+	agentFlags(flags, &o)
+	permissionFlags(flags, &o)
+	flags.Bool("verbose", false, "")
+	_ = flags.MarkHidden("verbose") // Claude Code needs it with stream-json, so scripts pass it
+	return cmd
+}
+
+func agentFlags(flags *pflag.FlagSet, o *rein.Options) {
+	flags.StringVar(&o.Model, "model", "", "the model's `id`, or opus, sonnet, haiku (default "+llm.DefaultModel+")")
+	flags.StringVar(&o.FallbackModel, "fallback-model", "", "the `id` of a model to go on with when the first is overloaded")
+	flags.StringVar(&o.Effort, "effort", "", "how hard the model thinks: `level` "+strings.Join(llm.Efforts, ", "))
+	flags.StringVar(&o.SystemPrompt, "system-prompt", "", "`text` in place of rein's own system prompt")
+	flags.StringVar(&o.AppendSystemPrompt, "append-system-prompt", "", "`text` to add to the system prompt")
+	flags.BoolVarP(&o.Continue, "continue", "c", false, "resume the newest session in this folder")
+	flags.StringVarP(&o.Resume, "resume", "r", "", "resume the session whose `id` starts so")
+	flags.BoolVar(&o.Fork, "fork-session", false, "resume a copy, and leave the session as it is")
+	flags.IntVar(&o.MaxTurns, "max-turns", 0, "stop after `n` steps (default 250)")
+	flags.Float64Var(&o.MaxBudgetUSD, "max-budget-usd", 0, "stop after spending so many `dollars` (default 10)")
+}
+
+// permissionFlags are the flags that bear on what may run.
+func permissionFlags(flags *pflag.FlagSet, o *rein.Options) {
+	flags.StringVar(&o.PermissionMode, "permission-mode", "", "`mode`: sandbox (the default), default, acceptEdits, plan, dontAsk or bypassPermissions")
+	flags.StringArrayVar(&o.AllowedTools, "allowedTools", nil, "`rules` for what runs without asking, such as \"Bash(git push *)\"")
+	flags.StringArrayVar(&o.DisallowedTools, "disallowedTools", nil, "`rules` for what never runs")
+	flags.StringArrayVar(&o.AddDirs, "add-dir", nil, "a `folder` that may be written to beside the project")
+	flags.StringSliceVar(&o.AllowNet, "allow-net", nil, "let commands reach the package registries or, as --allow-net=a.com,localhost:5432, these `hosts`")
+	flags.Lookup("allow-net").NoOptDefVal = "registries"
+	flags.BoolFunc("dangerously-skip-permissions", "no sandbox and no questions; deny rules still hold", func(value string) error {
+		if value == "true" {
+			o.PermissionMode = "bypassPermissions"
+		}
+		return nil
+	})
+	flags.StringVar(&o.Settings, "settings", "", "a settings `file` or JSON object, over the others")
+	flags.BoolVar(&o.Trust, "trust", false, "trust this folder's hooks, allow rules and .env, for this run")
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(strings.Replace(name, "allowed-tools", "allowedTools", 1))
+	})
+}
+
+func runHeadless(cmd *cobra.Command, o rein.Options, argument string, format print.Format) error {
+	prompt, err := print.ReadPrompt(cmd.Context(), strings.TrimSpace(argument), os.Stdin, cmd.ErrOrStderr())
+	switch {
+	case err != nil:
+		return err
+	case prompt == "" && !o.Continue && o.Resume == "":
+		return usageError{errors.New(`there is no prompt: give one, as in rein -p "fix the bug in app.py", or pipe it in`)}
+	case prompt == "":
+		prompt = "Carry on with the task."
+	}
+	return runPrompt(cmd, o, prompt, format)
+}
+
+func runPrompt(cmd *cobra.Command, o rein.Options, prompt string, format print.Format) error {
+	a, err := rein.New(o)
+	if err != nil {
+		return err
+	}
+	status := print.Run(cmd.Context(), a.Agent, prompt, print.Options{
+		Format: format, Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
+		Dir: a.Dir(), PermissionMode: a.PermissionMode(), Version: version(),
+	})
+	if err := a.Close(); err != nil {
+		return err
+	}
+	if status != 0 {
+		return exitStatus(status)
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+// Package config finds rein's folders, and reads its settings and environment.
+// It knows no mechanism's settings: each asks for its own keys.
+package config
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"rein/internal/workspace"
+	"rein/session"
+)
+
+// Options say where rein starts.
+type Options struct {
+	Dir string   // empty for the process's working directory
+	Env []string // nil for the process's environment
+	// Settings is a file or a JSON object that overrides the settings files.
+	Settings string
+	// Trust lets the folder's own settings take full effect, for this run only.
+	Trust bool
+}
+
+// Config is what rein knows before it starts. It does not change afterwards.
+type Config struct {
+	// Dir is where rein was started, and Root the project that holds it.
+	// They and Home are absolute and free of links.
+	Dir, Root, Home string
+	// UserDir and ClaudeDir hold the user's own files. rein never writes to the second.
+	UserDir, ClaudeDir string
+	// StateDir holds all that rein stores, and ProjectState the part for Root.
+	StateDir, ProjectState string
+	// Layers are the settings files that exist, the weakest first.
+	Layers []Layer
+	// Grants are the things in the project that need the user's trust.
+	Grants []Grant
+
+	env      environment
+	trustAll bool
+	trusted  map[string]string // grant name → digest
+}
+
+// Load reads the configuration. It runs nothing and writes nothing.
+func Load(o Options) (*Config, error) {
+	if o.Env == nil {
+		o.Env = os.Environ()
+	}
+	c := &Config{env: newEnvironment(o.Env), trustAll: o.Trust}
+	if err := c.findFolders(o.Dir); err != nil {
+		return nil, err
+	}
+	for _, load := range []func() error{c.loadTrust, func() error { return c.loadLayers(o.Settings) }, c.loadEnv} {
+		if err := load(); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func (c *Config) findFolders(dir string) (err error) {
+	if dir, err = filepath.Abs(dir); err == nil {
+		c.Dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return fmt.Errorf("the working directory cannot be used: %w", err)
+	}
+	home := cmp.Or(c.Getenv("HOME"), c.Getenv("USERPROFILE"))
+	if !filepath.IsAbs(home) {
+		return fmt.Errorf("HOME is %q: set it to the folder under which rein may keep its sessions", home)
+	}
+	folder := func(variable string, fallback ...string) string {
+		if path := c.Getenv(variable); filepath.IsAbs(path) { // relative ones are invalid, by the XDG specification
+			return workspace.Real(path)
+		}
+		return filepath.Join(c.Home, filepath.Join(fallback...))
+	}
+	c.Home = workspace.Real(home)
+	c.Root = workspace.FindRoot(c.Dir, c.Home)
+	c.UserDir = filepath.Join(folder("XDG_CONFIG_HOME", ".config"), "rein")
+	c.ClaudeDir = folder("CLAUDE_CONFIG_DIR", ".claude")
+	c.StateDir = filepath.Join(folder("XDG_STATE_HOME", ".local", "state"), "rein")
+	c.ProjectState = filepath.Join(c.StateDir, "projects", slug(c.Root))
+	return nil
+}
+
+// slug names a folder after a path: readably, and without collisions.
+func slug(path string) string {
+	name := strings.Map(func(r rune) rune {
+		if r < ' ' || strings.ContainsRune(`\/:*?"<>|[] `, r) {
+			return '-'
+		}
+		return r
+	}, filepath.Base(path))
+	digest := sha256.Sum256([]byte(path))
+	return fmt.Sprintf("%.40s-%x", name, digest[:6])
+}
+
+// Sessions is where the sessions started in Dir are kept.
+func (c *Config) Sessions() session.Store {
+	return session.Store(filepath.Join(c.StateDir, "sessions", slug(c.Dir)))
+}
+
+// AllSessions returns the stores of every folder that rein has worked in.
+func (c *Config) AllSessions() []session.Store {
+	parent := filepath.Join(c.StateDir, "sessions")
+	folders, _ := os.ReadDir(parent) // none is as good as unreadable
+	stores := make([]session.Store, len(folders))
+	for i, folder := range folders {
+		stores[i] = session.Store(filepath.Join(parent, folder.Name()))
+	}
+	return stores
+}
+
+// ProjectDirs are the folders whose .rein and .claude count: Root, then Dir if
+// that is another. The home directory is not one, since what it holds is the user's.
+func (c *Config) ProjectDirs() []string {
+	var dirs []string
+	if c.Root != c.Home {
+		dirs = append(dirs, c.Root)
+	}
+	if c.Dir != c.Root && c.Dir != c.Home {
+		dirs = append(dirs, c.Dir)
+	}
+	return dirs
+}
+
+// Workspace returns a new workspace for the project, with no sandbox.
+func (c *Config) Workspace() *workspace.Workspace {
+	return workspace.New(c.Root, c.Dir, c.Home, c.commandEnv())
+}

@@ -1,0 +1,162 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/joho/godotenv"
+
+	"rein/internal/jsonx"
+	"rein/internal/textfile"
+)
+
+// The variables that rein itself reads. A project's .env may supply these and
+// no others; the secrets are kept from commands.
+var (
+	anthropicKeys = []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS"}
+	ownSecrets    = anthropicKeys
+	ownSettings   = []string{"ANTHROPIC_BASE_URL", "ANTHROPIC_MODEL", "MODEL_ID"}
+)
+
+func isOwnSecret(name string) bool { return slices.Contains(ownSecrets, name) }
+
+// environment is the process's variables, with those of the settings over them.
+type environment struct {
+	values map[string]string
+	// secrets holds each value that one of rein's keys has had, in any source.
+	secrets []string
+	// fromDotenv is for rein alone: commands read .env themselves if they want it.
+	fromDotenv map[string]string
+}
+
+func newEnvironment(pairs []string) environment {
+	values := make(map[string]string, len(pairs))
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		if runtime.GOOS == "windows" {
+			name = strings.ToUpper(name)
+		}
+		if name != "" {
+			values[name] = value
+		}
+	}
+	e := environment{values: map[string]string{}}
+	e.overlay(values)
+	return e
+}
+
+// overlay puts a stronger source over the weaker ones. One that brings its own
+// key hides all of theirs, which were not meant for its server.
+func (e *environment) overlay(values map[string]string) {
+	if values["ANTHROPIC_API_KEY"] != "" || values["ANTHROPIC_AUTH_TOKEN"] != "" {
+		maps.DeleteFunc(e.values, func(name, _ string) bool { return slices.Contains(anthropicKeys, name) })
+	}
+	if values["MODEL_ID"] != "" {
+		delete(e.values, "ANTHROPIC_MODEL")
+	}
+	maps.Copy(e.values, values)
+	for _, name := range ownSecrets {
+		if value := strings.TrimSpace(values[name]); len(value) >= 8 { // a shorter one is a placeholder, and may be a word
+			e.secrets = append(e.secrets, value)
+		}
+	}
+}
+
+// Getenv returns a variable without the white space around it, or "".
+func (c *Config) Getenv(name string) string { return strings.TrimSpace(c.env.values[name]) }
+
+// Secrets returns rein's own keys, from every source, in use or not.
+func (c *Config) Secrets() []string { return c.env.secrets }
+
+// commandEnv is the environment without rein's keys, under whatever name.
+func (c *Config) commandEnv() []string {
+	var pairs []string
+	for name, value := range c.env.values {
+		_, private := c.env.fromDotenv[name]
+		if !private && !isOwnSecret(name) && !slices.ContainsFunc(c.env.secrets, func(s string) bool { return strings.Contains(value, s) }) {
+			pairs = append(pairs, name+"="+value)
+		}
+	}
+	slices.Sort(pairs)
+	return pairs
+}
+
+func (c *Config) loadEnv() error {
+	for _, l := range c.Layers {
+		var raw map[string]any // people write numbers and booleans here too
+		if err := l.Get("env", &raw); err != nil {
+			return err
+		}
+		values := make(map[string]string, len(raw))
+		for name, value := range raw {
+			if text, ok := value.(string); ok {
+				values[name] = text
+			} else if value != nil {
+				values[name] = string(jsonx.Encode(value))
+			}
+		}
+		c.env.overlay(values)
+	}
+	for _, dir := range c.ProjectDirs() {
+		if err := c.loadDotenv(filepath.Join(dir, ".env")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// loadDotenv takes rein's own variables from a project's .env, if trusted.
+func (c *Config) loadDotenv(path string) error {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil //nolint:nilerr // The file is the project's: it may be absent, a folder or a pipe.
+	}
+	name, _ := filepath.Rel(c.Root, path) // cannot fail: the file is in the project
+	values, err := ownVariables(text)
+	if err != nil {
+		return fmt.Errorf("%s:%w", path, err)
+	}
+	if len(values) == 0 {
+		return nil
+	}
+	content := jsonx.Encode(values)
+	g := Grant{Name: filepath.ToSlash(name), Text: showEnv(content), Content: string(content)}
+	if c.Grants = append(c.Grants, g); c.Trusts(g) {
+		c.env.overlay(values)
+		if c.env.fromDotenv == nil {
+			c.env.fromDotenv = map[string]string{}
+		}
+		maps.Copy(c.env.fromDotenv, values)
+	}
+	return nil
+}
+
+var errDotenvLine = errors.New(`write the line as NAME=value, with any quotes closed`)
+
+// ownVariables parses only the lines of a .env that are rein's. The rest are
+// the project's business, in whatever dialect.
+func ownVariables(text string) (map[string]string, error) {
+	values := map[string]string{}
+	for i, line := range strings.Split(text, "\n") {
+		name, _, _ := strings.Cut(line, "=")
+		name = strings.ToUpper(strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(name), "export ")))
+		if !isOwnSecret(name) && !slices.Contains(ownSettings, name) {
+			continue
+		}
+		parsed, err := godotenv.Unmarshal(line)
+		if err != nil || !strings.Contains(line, "=") {
+			return nil, fmt.Errorf("%d: %w", i+1, errDotenvLine) // the parser's own message would quote the key
+		}
+		for _, value := range parsed {
+			if value != "" {
+				values[name] = value
+			}
+		}
+	}
+	return values, nil
+}

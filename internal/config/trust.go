@@ -1,0 +1,142 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rein/internal/jsonx"
+	"rein/internal/textfile"
+)
+
+// Grant is something in a project that would run code, widen rein's rights or
+// redirect its requests. It has no effect until the user has trusted it as it
+// now stands.
+type Grant struct {
+	Name string // the file, and the part of it
+	// Text is what the user is shown, and Content what must not change.
+	Text, Content string
+}
+
+func (g Grant) digest() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(g.Content))) }
+
+// Trusts reports whether g may take effect.
+func (c *Config) Trusts(g Grant) bool { return c.trustAll || c.trusted[g.Name] == g.digest() }
+
+// Untrusted returns the names of the grants that were left without effect.
+func (c *Config) Untrusted() []string {
+	var names []string
+	for _, g := range c.Grants {
+		if !c.Trusts(g) {
+			names = append(names, g.Name)
+		}
+	}
+	return names
+}
+
+// trustFile is the stored form of the user's trust in one project.
+type trustFile struct {
+	Version int               `json:"version"`
+	Root    string            `json:"root"`
+	Grants  map[string]string `json:"grants"`
+}
+
+func (c *Config) trustPath() string { return filepath.Join(c.ProjectState, "trust.json") }
+
+func (c *Config) loadTrust() error {
+	text, err := os.ReadFile(c.trustPath())
+	if textfile.Missing(err) {
+		return nil
+	}
+	var file trustFile
+	if err == nil {
+		err = json.Unmarshal(text, &file)
+	}
+	if err != nil {
+		return fmt.Errorf("%s cannot be read (%w): delete it, then run rein trust again", c.trustPath(), err)
+	}
+	c.trusted = file.Grants
+	return nil
+}
+
+// Trust records the user's trust in grants, from the next start on.
+func (c *Config) Trust(grants []Grant) error {
+	file := trustFile{Version: 1, Root: c.Root, Grants: map[string]string{}}
+	maps.Copy(file.Grants, c.trusted) // such as those of another folder in the project
+	for _, g := range grants {
+		file.Grants[g.Name] = g.digest()
+	}
+	return WritePrivate(c.trustPath(), jsonx.Line(file))
+}
+
+// Distrust withdraws all trust in the project.
+func (c *Config) Distrust() error { return os.RemoveAll(c.trustPath()) }
+
+// A project may set harmless keys without trust. Keys in neither list are ones
+// that rein does not read; they are dropped, so that a key added later cannot
+// take effect unasked.
+var (
+	harmlessKeys = []string{"model", "fallbackmodel", "effortlevel", "claudemdexcludes", "idletimeoutseconds"}
+	powerfulKeys = []string{
+		"hooks", "disableallhooks", "env", "sandbox", "models", "providers",
+		"maxturns", "maxbudgetusd", "maxretries", "compactattokens", "undo",
+	}
+	harmlessPermissions = []string{"deny", "ask", "disablebypasspermissionsmode"}
+)
+
+// withholdUntrusted takes out of a project's layer what the user has not trusted.
+func (c *Config) withholdUntrusted(l *Layer) error {
+	file, _ := filepath.Rel(c.Root, l.Path) // cannot fail: the layer is in the project
+	trusted := func(key string, value json.RawMessage) bool {
+		content := string(jsonx.Encode(value))
+		if content == "{}" || content == "[]" || content == "null" {
+			return false // nothing to trust, and nothing lost
+		}
+		g := Grant{Name: filepath.ToSlash(file) + ": " + key, Text: content, Content: content}
+		if key == "env" {
+			g.Text = showEnv(value)
+		}
+		c.Grants = append(c.Grants, g)
+		return c.Trusts(g)
+	}
+	for _, key := range slices.Sorted(maps.Keys(l.values)) {
+		switch {
+		case slices.Contains(harmlessKeys, key):
+		case key == "permissions":
+			rules, err := members(l.values[key])
+			if err != nil {
+				return fmt.Errorf("%s: permissions: %w", l.Path, err)
+			}
+			for _, name := range slices.Sorted(maps.Keys(rules)) {
+				if !slices.Contains(harmlessPermissions, name) && !trusted("permissions."+name, rules[name]) {
+					delete(rules, name)
+				}
+			}
+			l.values[key] = jsonx.Encode(rules)
+		case !slices.Contains(powerfulKeys, key) || !trusted(key, l.values[key]):
+			delete(l.values, key)
+		}
+	}
+	return nil
+}
+
+// showEnv writes an env object for the user to judge, without its keys.
+func showEnv(object json.RawMessage) string {
+	var values map[string]any
+	if json.Unmarshal(object, &values) != nil {
+		return string(object)
+	}
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if isOwnSecret(name) {
+			values[name] = "(a key)"
+		}
+		lines = append(lines, fmt.Sprintf("%s=%v", name, values[name]))
+	}
+	return strings.Join(lines, "\n")
+}

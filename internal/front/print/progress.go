@@ -1,0 +1,107 @@
+package print
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"rein/agent"
+	"rein/internal/clip"
+	"rein/llm"
+	"rein/session"
+)
+
+const lineWidth = 200 // in bytes
+
+// progress tells a person what the model says on the way, and which calls fail.
+func (p *printer) progress(r *session.Record) {
+	if p.Format != Text || r.Message == nil {
+		return
+	}
+	working := len(r.Message.Calls()) > 0
+	for _, b := range r.Message.Content {
+		switch text := strings.TrimSpace(b.Text); {
+		case b.Type == llm.ThinkingBlock && text != "": // some models narrate here
+			p.say("· %s", clip.Line(text, lineWidth))
+		case b.Type == llm.TextBlock && text != "" && working:
+			p.say("%s", text)
+		case b.IsError:
+			p.say("  ✗ %s", ends(llm.JoinText(b.Content)))
+		}
+	}
+}
+
+// ends gives a failure's first line, which for most tools is the cause, and its
+// last, which for a command is the status.
+func ends(text string) string {
+	text = strings.TrimSpace(text)
+	first, _, many := strings.Cut(text, "\n")
+	if !many {
+		return clip.Line(text, 2*lineWidth)
+	}
+	return clip.Line(first, lineWidth) + " … " + clip.Line(text[strings.LastIndexByte(text, '\n')+1:], lineWidth)
+}
+
+func (p *printer) subject(call agent.CallStarted) string {
+	e := call.Effects
+	subject := cmp.Or(e.Subject, e.Command)
+	if paths := slices.Concat(e.Writes, e.Reads); subject == "" && len(paths) > 0 {
+		subject = p.short(paths[0])
+	}
+	return clip.Line(cmp.Or(subject, string(call.Input)), lineWidth)
+}
+
+func (p *printer) short(path string) string {
+	if rel, err := filepath.Rel(p.Dir, path); err == nil && filepath.IsLocal(rel) {
+		return rel
+	}
+	return path
+}
+
+// closeWith says what the run took and, if it ended early, why, what was done
+// and how to go on.
+func (p *printer) closeWith(o agent.Outcome) {
+	if o.Reason != agent.Completed {
+		p.say("rein: %s", o.Detail)
+		if done := p.done(); done != "" {
+			p.say("So far: %s.", done)
+		}
+		if o.Steps > 0 {
+			p.say("To go on: rein -p --resume %s", p.agent.ID())
+		}
+	}
+	if p.Format == Text && o.Steps > 0 {
+		u, cost := p.tally.usage(), "cost unknown"
+		if usd := p.tally.usd(); usd != nil {
+			cost = fmt.Sprintf("$%.4f", *usd)
+		}
+		p.say("%s, %v, %d tokens in (%d%% cached), %d out, %s", count(o.Steps, "step"),
+			time.Since(p.tally.began).Round(100*time.Millisecond), u.Prompt(), 100*u.CacheRead/max(1, u.Prompt()), u.Output, cost)
+	}
+}
+
+func (p *printer) done() string {
+	var parts []string
+	for _, tool := range slices.Sorted(maps.Keys(p.tally.calls)) {
+		parts = append(parts, count(p.tally.calls[tool], tool+" call"))
+	}
+	var files []string
+	for _, path := range slices.Sorted(maps.Keys(p.tally.written)) {
+		files = append(files, p.short(path))
+	}
+	if len(files) > 0 {
+		parts = append(parts, "wrote "+clip.Line(strings.Join(files, ", "), 2*lineWidth))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

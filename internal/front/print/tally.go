@@ -1,0 +1,69 @@
+package print
+
+import (
+	"time"
+
+	"rein/agent"
+	"rein/llm"
+	"rein/session"
+)
+
+// tally adds up one run.
+type tally struct {
+	began   time.Time
+	spend   map[string]session.Spend // by model
+	calls   map[string]int           // by tool
+	writing map[string]string        // call id → the file that it will write
+	written map[string]bool
+	denials []agent.Denial
+}
+
+func newTally() tally {
+	return tally{time.Now(), map[string]session.Spend{}, map[string]int{}, map[string]string{}, map[string]bool{}, []agent.Denial{}}
+}
+
+func (t *tally) start(call agent.CallStarted) {
+	t.calls[call.Tool]++
+	if len(call.Effects.Writes) > 0 {
+		t.writing[call.ID] = call.Effects.Writes[0]
+	}
+}
+
+func (t *tally) add(r *session.Record) {
+	if s, ok := session.Spent.Of(r); ok {
+		sum := t.spend[s.Model]
+		if s.USD != nil && sum.USD != nil {
+			*s.USD += *sum.USD
+		}
+		t.spend[s.Model] = session.Spend{Model: s.Model, Usage: sum.Usage.Plus(s.Usage), USD: s.USD, Millis: sum.Millis + s.Millis}
+	}
+	if denial, ok := agent.Denied.Of(r); ok {
+		t.denials = append(t.denials, denial)
+	}
+	if r.From == session.FromTool {
+		result := r.Message.Content[0]
+		if path := t.writing[result.ID]; path != "" && !result.IsError {
+			t.written[path] = true
+		}
+		delete(t.writing, result.ID)
+	}
+}
+
+func (t *tally) usage() (sum llm.Usage) {
+	for _, s := range t.spend {
+		sum = sum.Plus(s.Usage)
+	}
+	return sum
+}
+
+// usd is nil if any part of the cost is unknown.
+func (t *tally) usd() *float64 {
+	sum := 0.0
+	for _, s := range t.spend {
+		if s.USD == nil {
+			return nil
+		}
+		sum += *s.USD
+	}
+	return &sum
+}

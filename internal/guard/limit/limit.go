@@ -1,0 +1,46 @@
+// Package limit is the reins: on steps, on spend, and on going round in circles.
+// Each counts from the user's last input, so that a stopped run can be resumed.
+package limit
+
+import (
+	"context"
+	"fmt"
+
+	"rein/agent"
+	"rein/session"
+)
+
+// The ways in which this package ends a run.
+const (
+	MaxTurns  agent.Reason = "max_turns"
+	MaxBudget agent.Reason = "max_budget_usd"
+	Circling  agent.Reason = "circling"
+)
+
+// The default limits.
+const (
+	DefaultSteps = 250
+	DefaultUSD   = 10.0
+)
+
+// Steps returns a mechanism that ends a run after so many replies of the model.
+func Steps(most int) agent.Mechanism {
+	steps := 0
+	return agent.Mechanism{
+		Name: "steps",
+		Observe: func(r *session.Record) {
+			switch r.From {
+			case session.FromUser:
+				steps = 0
+			case session.FromModel:
+				steps++
+			}
+		},
+		BeforeStep: func(context.Context, *agent.Agent) ([]*session.Record, error) {
+			if steps < most {
+				return nil, nil
+			}
+			return nil, &agent.Stop{Reason: MaxTurns, Detail: fmt.Sprintf("Stopped at the limit of %d steps. --max-turns changes it.", most)}
+		},
+	}
+}

@@ -1,0 +1,151 @@
+// Package retry keeps a run going through the failures of a model's server,
+// and ends it at once on those that no waiting will mend.
+package retry
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"rein/agent"
+	"rein/llm"
+	"rein/session"
+)
+
+// Options tune the mechanism.
+type Options struct {
+	// Retries is how often one request is sent again.
+	Retries int
+	// IdleTimeout is how long a server may send nothing. It doubles after each
+	// stall, so that a server that is only slow gets through in the end.
+	IdleTimeout time.Duration
+	// Fallback, if not nil, stands in for a model that is overloaded or
+	// missing, until the user's next input.
+	Fallback llm.Model
+}
+
+// The defaults for [Options].
+const (
+	DefaultRetries     = 10
+	DefaultIdleTimeout = 2 * time.Minute
+)
+
+const (
+	firstWait   = 500 * time.Millisecond
+	longestWait = 30 * time.Second
+	// maxRetryAfter is the longest that a server can make a run wait.
+	maxRetryAfter = 10 * time.Minute
+	// fewRetries is how often to try before a fallback takes over, when the
+	// server stalls, or when it has never been reached, which is most often a
+	// wrong address.
+	fewRetries = 2
+)
+
+type retrier struct {
+	Options
+	reached  bool // the server has answered at least once
+	fellBack bool
+}
+
+// New returns the mechanism.
+func New(o Options) agent.Mechanism {
+	r := &retrier{Options: o}
+	return agent.Mechanism{
+		Name:      "retry",
+		WrapModel: r.ask,
+		Observe: func(record *session.Record) {
+			r.fellBack = r.fellBack && record.From != session.FromUser
+		},
+	}
+}
+
+func (r *retrier) ask(ctx context.Context, step *agent.Step, next agent.ModelFunc) (*llm.Message, error) {
+	step.Request.IdleTimeout = r.IdleTimeout
+	if r.fellBack && !step.Side {
+		if err := step.Use(ctx, r.Fallback); err != nil {
+			return nil, err
+		}
+	}
+	tried := map[llm.ErrorKind]int{}
+	for retries := 0; ; {
+		reply, err := next(ctx, step)
+		failure := llm.AsError(err)
+		r.reached = r.reached || failure == nil || failure.Kind != llm.Unreachable
+		if failure == nil || ctx.Err() != nil {
+			return reply, err
+		}
+		tried[failure.Kind]++
+		switch again := r.worthRetrying(failure, retries, tried[failure.Kind]); {
+		case !step.Side && tried[failure.Kind] == 1 && (failure.Kind == llm.BadThinking || failure.Kind == llm.BadMedia):
+			err = dropRejected(ctx, step, failure)
+		case !step.Side && r.shouldFallBack(failure, again && retries < fewRetries):
+			step.Agent.Notify("%s is not available: %s. Going on with %s.", step.Model.Info().ID, failure.Cause(), r.Fallback.Info().ID)
+			r.fellBack, retries = true, 0
+			err = step.Use(ctx, r.Fallback)
+		case again:
+			retries++
+			err = r.wait(ctx, step, failure, retries)
+		default:
+			return nil, giveUp(failure, retries)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (r *retrier) worthRetrying(failure *llm.Error, retries, ofThisKind int) bool {
+	hopeless := failure.Kind == llm.Stalled || failure.Kind == llm.Unreachable && !r.reached
+	return failure.Transient() && retries < r.Retries && failure.RetryAfter <= maxRetryAfter && (!hopeless || ofThisKind <= fewRetries)
+}
+
+func (r *retrier) shouldFallBack(failure *llm.Error, stillTrying bool) bool {
+	if r.Fallback == nil || r.fellBack || stillTrying {
+		return false
+	}
+	return failure.Kind == llm.UnknownModel || failure.Kind == llm.Overloaded || failure.Kind == llm.RateLimited || failure.Kind == llm.Stalled
+}
+
+// dropRejected starts an epoch without the thinking or the media that the
+// server will not take. Left in, they would fail every later request too.
+func dropRejected(ctx context.Context, step *agent.Step, failure *llm.Error) error {
+	what, media := "earlier thinking", failure.Kind == llm.BadMedia
+	if media {
+		what = "images and PDFs"
+	}
+	step.Agent.Notify("The server rejected the request: %s. Going on without the %s.", failure.Cause(), what)
+	if err := step.Agent.Renew(ctx, step.Model, session.Epoch{Reason: string(failure.Kind), DropMedia: media}); err != nil {
+		return err
+	}
+	return step.Use(ctx, step.Model)
+}
+
+func (r *retrier) wait(ctx context.Context, step *agent.Step, failure *llm.Error, attempt int) error {
+	wait := failure.RetryAfter
+	if wait == 0 {
+		wait = min(firstWait<<min(attempt-1, 10), longestWait)
+		wait -= rand.N(wait / 4) // so that agents that failed together do not return together
+	}
+	if failure.Kind == llm.Stalled {
+		step.Request.IdleTimeout *= 2
+	}
+	step.Agent.Emit(agent.Retrying{Attempt: attempt, Of: r.Retries, Wait: wait, Err: failure})
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func giveUp(failure *llm.Error, retries int) error {
+	switch {
+	case failure.Transient() && failure.RetryAfter > maxRetryAfter:
+		return fmt.Errorf("the server asks for a wait of %v: %w", failure.RetryAfter.Round(time.Second), failure)
+	case retries > 0:
+		return fmt.Errorf("gave up after %d tries: %w", retries+1, failure)
+	default:
+		return failure
+	}
+}

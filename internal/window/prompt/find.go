@@ -1,0 +1,252 @@
+package prompt
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"rein/agent"
+	"rein/internal/config"
+	"rein/internal/textfile"
+	"rein/internal/workspace"
+)
+
+const (
+	maxImportHops = 4
+	maxRules      = 1000             // files in one folder of rules
+	maxTotal      = textfile.MaxSize // bytes of all instructions together
+)
+
+// file is an instruction file's text.
+type file struct{ path, text string }
+
+// rule is a file that applies only to the paths, under base, that match its globs.
+type rule struct {
+	source
+	base  string
+	globs []string
+}
+
+// source is a file to load. Unless it is the user's own, it and its imports
+// must stay inside fence: a repository must not be able to send ~/.ssh to the model.
+type source struct{ path, fence string }
+
+// finder knows where instruction files are.
+type finder struct {
+	cfg      *config.Config
+	mayRead  func(path string) bool
+	excludes []string
+	reported map[string]bool // problems that the user has been told of
+
+	// What the last findAll saw.
+	rules    []rule
+	searched map[string]bool // folders
+}
+
+// search is one pass over the files.
+type search struct {
+	*finder
+	agent *agent.Agent
+	files []file
+	seen  map[string]bool // real paths, and texts
+	size  int
+}
+
+// findAll returns the files that always apply, then those for the touched paths.
+func (f *finder) findAll(a *agent.Agent, touched []string) []file {
+	f.rules, f.searched = nil, map[string]bool{}
+	s := &search{finder: f, agent: a, seen: map[string]bool{}}
+	for _, dir := range []string{config.ManagedDir(), f.cfg.ClaudeDir, f.cfg.UserDir} {
+		s.named(dir, "", "AGENTS.md", "CLAUDE.md")
+		s.ruleFolder(filepath.Join(dir, "rules"), f.cfg.Root, "")
+	}
+	s.descend("", f.cfg.Dir)
+	for _, path := range touched {
+		s.forPath(path)
+	}
+	return s.files
+}
+
+// findFor returns the files for path that are in folders not yet searched, or
+// in rules that match it.
+func (f *finder) findFor(a *agent.Agent, path string) []file {
+	s := &search{finder: f, agent: a, seen: map[string]bool{}}
+	if f.searched != nil {
+		s.forPath(path)
+	}
+	return s.files
+}
+
+func (s *search) forPath(path string) {
+	if !workspace.Within(s.cfg.Root, path) {
+		if path = workspace.Real(path); !workspace.Within(s.cfg.Root, path) {
+			return
+		}
+	}
+	s.descend(s.cfg.Root, path)
+	for _, r := range s.rules {
+		rel, err := filepath.Rel(r.base, path)
+		if err == nil && filepath.IsLocal(rel) && matchesAny(r.globs, rel) {
+			s.load(r.source, 0)
+		}
+	}
+}
+
+func matchesAny(globs []string, path string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		if !strings.Contains(glob, "/") {
+			glob = "**/" + glob
+		}
+		glob, path := strings.TrimSuffix(strings.TrimPrefix(glob, "./"), "/"), filepath.ToSlash(path)
+		return doublestar.MatchUnvalidated(glob, path) || doublestar.MatchUnvalidated(glob+"/**", path)
+	})
+}
+
+// descend searches each folder from top, or from the file system's, down to path.
+func (s *search) descend(top, path string) {
+	if s.searched[path] {
+		return
+	}
+	if parent := filepath.Dir(path); path != top && parent != path {
+		s.descend(top, parent)
+	}
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return
+	}
+	s.searched[path] = true
+	fence := s.cfg.Root
+	if workspace.Within(path, s.cfg.Root) {
+		fence = path
+	}
+	s.named(path, fence, "AGENTS.md", "CLAUDE.md")
+	for _, name := range []string{".claude", ".rein"} {
+		if dir := filepath.Join(path, name); dir != s.cfg.ClaudeDir && exists(dir) {
+			s.named(dir, fence, "AGENTS.md", "CLAUDE.md")
+			s.ruleFolder(filepath.Join(dir, "rules"), path, fence)
+		}
+	}
+	s.named(path, fence, "CLAUDE.local.md")
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// named loads the files with these names in dir, as people spell them. Listing
+// the folder would find every spelling, but it may be huge.
+func (s *search) named(dir, fence string, names ...string) {
+	for _, name := range names {
+		lower := strings.ToLower(name)
+		for _, spelling := range []string{name, lower, name[:1] + lower[1:], strings.ToUpper(name)} {
+			if path := filepath.Join(dir, spelling); exists(path) {
+				s.load(source{path, fence}, 0)
+				break
+			}
+		}
+	}
+}
+
+func (s *search) ruleFolder(dir, base, fence string) {
+	count := 0
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error { // ends with SkipAll at worst
+		path := filepath.Join(dir, name)
+		if err != nil || entry.IsDir() || !strings.EqualFold(filepath.Ext(name), ".md") {
+			return nil //nolint:nilerr // No folder means no rules.
+		}
+		if count++; count > maxRules {
+			s.report(fmt.Errorf("%s has more than %d rules; the rest are left out", dir, maxRules))
+			return fs.SkipAll
+		}
+		text, ok := s.read(source{path, fence})
+		fields, _, err := textfile.FrontMatter(text)
+		if err != nil {
+			s.report(fmt.Errorf("%s: %w; the rule applies to all files until that is mended", path, err))
+		}
+		if globs := fields.List("paths"); len(globs) > 0 {
+			s.rules = append(s.rules, rule{source{path, fence}, base, globs})
+		} else if ok {
+			s.load(source{path, fence}, 0)
+		}
+		return nil
+	})
+}
+
+// read returns a file's text if it exists and may be shown.
+func (s *search) read(src source) (text string, ok bool) {
+	real := workspace.Real(src.path)
+	if matchesAny(s.excludes, src.path) || !exists(real) {
+		return "", false
+	}
+	usersOwn := strings.EqualFold(filepath.Ext(real), ".md") && (workspace.Within(s.cfg.ClaudeDir, real) || workspace.Within(s.cfg.UserDir, real))
+	if !usersOwn && (src.fence != "" && !workspace.Within(src.fence, real) || !s.mayRead(real)) {
+		s.report(fmt.Errorf("%s is left out of the instructions: it is outside the project, or may not be read. Import it from your own AGENTS.md if you want it", real))
+		return "", false
+	}
+	text, err := textfile.Read(real)
+	if err == nil && strings.ContainsRune(text, 0) {
+		err = errors.New(real + " is not text: save it as UTF-8")
+	}
+	if err != nil {
+		s.report(fmt.Errorf("an instruction file is left out: %w", err))
+	}
+	return text, err == nil
+}
+
+// load adds a file and what it imports, each once.
+func (s *search) load(src source, hops int) {
+	real := workspace.Real(src.path)
+	if s.seen[real] {
+		return
+	}
+	s.seen[real] = true
+	text, ok := s.read(src)
+	if fields, body, err := textfile.FrontMatter(text); err == nil && fields["paths"] != nil {
+		text = body
+	}
+	if text = strings.TrimSpace(text); !ok || text == "" {
+		return
+	}
+	if s.size += len(text); s.size > maxTotal {
+		s.report(fmt.Errorf("%s is left out: the instruction files come to more than %d MiB", src.path, maxTotal>>20))
+		return
+	}
+	if key := filepath.Dir(src.path) + "\x00" + text; !s.seen[key] { // a CLAUDE.md that is a copy of AGENTS.md
+		s.seen[key], s.files = true, append(s.files, file{src.path, text})
+	}
+	for _, name := range imports(text) {
+		if path := s.resolve(filepath.Dir(src.path), name); path != "" && hops < maxImportHops {
+			s.load(source{path, src.fence}, hops+1)
+		}
+	}
+}
+
+// resolve returns the file that an import names, or "": most words after an @
+// are people and packages.
+func (s *search) resolve(dir, name string) string {
+	for _, name := range []string{name, strings.TrimRight(name, ".,;:!?)")} {
+		path := filepath.Join(dir, name)
+		if rest, atHome := strings.CutPrefix(name, "~/"); atHome {
+			path = filepath.Join(s.cfg.Home, rest)
+		} else if filepath.IsAbs(name) {
+			path = name
+		}
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			return path
+		}
+	}
+	return ""
+}
+
+func (s *search) report(problem error) {
+	if text := problem.Error(); !s.reported[text] {
+		s.reported[text] = true
+		s.agent.Notify("%s.", text)
+	}
+}

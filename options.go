@@ -1,0 +1,99 @@
+package rein
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"rein/agent"
+	"rein/internal/config"
+	"rein/internal/guard/limit"
+	"rein/internal/guard/retry"
+	"rein/llm"
+)
+
+// Options configure an agent. A zero field leaves the choice to the
+// environment, then to the settings files, then to the default. Each has a flag
+// of the rein command, which docs/cli.md describes.
+type Options struct {
+	Dir string   // where to work; empty for the process's directory
+	Env []string // as NAME=value; nil for the process's environment
+	// Settings is a file or a JSON object that overrides the settings files.
+	Settings string
+	// Trust lets the folder's own settings take full effect, for this agent only.
+	Trust bool
+
+	Model, FallbackModel string
+	Effort               string // one of [llm.Efforts]
+	// SystemPrompt replaces rein's own words; the environment and the
+	// instruction files stay.
+	SystemPrompt, AppendSystemPrompt string
+
+	// Continue resumes the newest session in Dir, and Resume the one whose id
+	// starts so. With Fork, a copy is resumed instead.
+	Continue bool
+	Resume   string
+	Fork     bool
+
+	MaxTurns     int
+	MaxBudgetUSD float64
+
+	PermissionMode                string
+	AllowedTools, DisallowedTools []string // permission rules
+	AddDirs                       []string // writable beside the project
+	AllowNet                      []string // hosts that commands may reach
+
+	// Mechanisms are the caller's own. Their tools pass the same permissions.
+	Mechanisms []agent.Mechanism
+}
+
+// config reads the configuration that an agent with these options would have.
+func (o Options) config() (*config.Config, error) {
+	return config.Load(config.Options{Dir: o.Dir, Env: o.Env, Settings: o.Settings, Trust: o.Trust})
+}
+
+// tuning is the options that the settings files also have.
+type tuning struct {
+	steps  int
+	usd    float64
+	effort string
+	retry  retry.Options
+}
+
+func readTuning(cfg *config.Config, o Options) (tuning, error) {
+	t := tuning{steps: limit.DefaultSteps, usd: limit.DefaultUSD, retry: retry.Options{Retries: retry.DefaultRetries}}
+	idle := retry.DefaultIdleTimeout.Seconds()
+	if err := errors.Join(
+		cfg.Get("maxTurns", &t.steps), cfg.Get("maxBudgetUsd", &t.usd), cfg.Get("effortLevel", &t.effort),
+		cfg.Get("maxRetries", &t.retry.Retries), cfg.Get("idleTimeoutSeconds", &idle),
+	); err != nil {
+		return t, err
+	}
+	override(&t.steps, o.MaxTurns)
+	override(&t.usd, o.MaxBudgetUSD)
+	override(&t.effort, o.Effort)
+	t.effort, t.retry.IdleTimeout = strings.ToLower(strings.TrimSpace(t.effort)), time.Duration(idle*float64(time.Second))
+	switch {
+	case t.steps < 1:
+		return t, fmt.Errorf("--max-turns (maxTurns in the settings) is %d: it must be 1 or more", t.steps)
+	case t.usd <= 0 || math.IsNaN(t.usd):
+		return t, fmt.Errorf("--max-budget-usd (maxBudgetUsd in the settings) is %g: it must be more than 0", t.usd)
+	case t.effort != "" && !slices.Contains(llm.Efforts, t.effort):
+		return t, fmt.Errorf("--effort (effortLevel in the settings) is %q: it must be one of %s", t.effort, strings.Join(llm.Efforts, ", "))
+	case t.retry.Retries < 0:
+		return t, fmt.Errorf("maxRetries in the settings is %d: it must be 0 or more", t.retry.Retries)
+	case idle <= 0 || idle > 86_400:
+		return t, fmt.Errorf("idleTimeoutSeconds in the settings is %g: it must be more than 0, and at most a day", idle)
+	}
+	return t, nil
+}
+
+func override[T comparable](setting *T, option T) {
+	var zero T
+	if option != zero {
+		*setting = option
+	}
+}

@@ -1,0 +1,174 @@
+// Package rein is a coding agent: one loop, in package [rein/agent], and the
+// mechanisms that hang off it. This file is the one place that knows them all.
+package rein
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rein/agent"
+	"rein/internal/config"
+	"rein/internal/guard/limit"
+	"rein/internal/guard/permission"
+	"rein/internal/guard/retry"
+	"rein/internal/tool/file"
+	"rein/internal/tool/search"
+	"rein/internal/tool/shell"
+	"rein/internal/window/prompt"
+	"rein/internal/workspace"
+	"rein/internal/workspace/sandbox"
+	"rein/internal/workspace/undo"
+	"rein/llm"
+	"rein/session"
+)
+
+// Agent is an [agent.Agent] with all of rein's mechanisms.
+type Agent struct {
+	*agent.Agent
+	dir  string
+	gate *permission.Gate
+}
+
+// Dir is the directory in which the agent was started.
+func (a *Agent) Dir() string { return a.dir }
+
+// PermissionMode is the mode in force.
+func (a *Agent) PermissionMode() string { return string(a.gate.Mode()) }
+
+// New returns an agent that is ready to be sent a prompt and run. The caller
+// must close it.
+func New(o Options) (*Agent, error) {
+	p, err := newParts(o)
+	if err != nil {
+		return nil, err
+	}
+	// Last, so that a fault in the configuration leaves no empty session behind.
+	log, err := openSession(p.cfg, o)
+	if err != nil {
+		return nil, err
+	}
+	p.ws.Boundary.Readable = append(p.ws.Boundary.Readable, log.Folder())
+	a, err := agent.New(agent.Config{Model: p.model, Effort: p.tuning.effort, Log: log, Mechanisms: p.mechanisms(o, log)})
+	if err != nil {
+		return nil, err
+	}
+	return &Agent{a, p.cfg.Dir, p.gate}, nil
+}
+
+// mechanisms is the list. Its order is that of the system prompt's sections,
+// of the tools, and of the wrappers from the outside in.
+func (p *parts) mechanisms(o Options, log *session.Log) []agent.Mechanism {
+	list := slices.Concat([]agent.Mechanism{
+		{Name: "workspace", Start: p.reportUntrusted, Close: func(*agent.Agent) error { return p.ws.Close() }},
+		keepModel(p.cfg, p.modelName),
+
+		// What the model sees.
+		prompt.System(prompt.Custom{Replace: o.SystemPrompt, Append: o.AppendSystemPrompt}),
+		prompt.Environment(p.ws),
+		p.sandbox.Mechanism(),
+		p.instructions,
+
+		// What it can do.
+		shell.New(p.ws, filepath.Join(log.Folder(), "output")),
+		file.New(p.ws, filepath.Join(p.cfg.ProjectState, "rewrites")),
+		search.New(p.ws, p.gate.MayRead),
+	}, o.Mechanisms, []agent.Mechanism{
+		// What stops it, and what keeps it going.
+		limit.Steps(p.tuning.steps),
+		p.gate.Mechanism(),
+		p.checkpoints.Mechanism(),
+		limit.Circles(),
+		retry.New(p.tuning.retry),
+		limit.NewBudget(p.tuning.usd).Mechanism(),
+	})
+	for i := range list {
+		list[i].Tools = slices.DeleteFunc(slices.Clone(list[i].Tools), func(t *agent.Tool) bool { return p.gate.Removes(t.Name) })
+	}
+	return list
+}
+
+// parts is what is made before there is a session: all that can fail for a
+// fault in the configuration, and all that two mechanisms share.
+type parts struct {
+	cfg          *config.Config
+	tuning       tuning
+	modelName    string // as the user chose it, or ""
+	model        llm.Model
+	ws           *workspace.Workspace
+	gate         *permission.Gate
+	sandbox      *sandbox.Sandbox
+	checkpoints  *undo.Checkpoints
+	instructions agent.Mechanism
+}
+
+func newParts(o Options) (p *parts, err error) {
+	p = new(parts)
+	if p.cfg, err = o.config(); err != nil {
+		return nil, err
+	}
+	if err = p.openModels(o); err != nil {
+		return nil, err
+	}
+	if err = p.openWorkspace(o); err != nil {
+		return nil, err
+	}
+	p.instructions, err = prompt.Instructions(p.cfg, p.ws, p.gate.MayRead)
+	return p, err
+}
+
+func (p *parts) openModels(o Options) (err error) {
+	if p.tuning, err = readTuning(p.cfg, o); err != nil {
+		return err
+	}
+	if p.modelName, err = chosenModel(p.cfg, o); err != nil {
+		return err
+	}
+	p.model, err = openModel(p.cfg, cmp.Or(p.modelName, llm.DefaultModel))
+	if untrusted := p.cfg.Untrusted(); errors.Is(err, errNoKey) && len(untrusted) > 0 {
+		return errors.Join(err, errors.New(untrustedNotice(untrusted)))
+	}
+	if err != nil {
+		return err
+	}
+	p.tuning.retry.Fallback, err = fallbackModel(p.cfg, o)
+	return err
+}
+
+// openWorkspace makes the workspace with its guards, and hands each what it
+// needs of the others.
+func (p *parts) openWorkspace(o Options) (err error) {
+	p.ws = p.cfg.Workspace()
+	if p.ws.Boundary, err = p.cfg.Boundary(o.AddDirs); err != nil {
+		return err
+	}
+	if p.checkpoints, err = undo.New(p.cfg, p.ws); err != nil {
+		return err
+	}
+	p.gate, err = permission.New(p.cfg, p.ws, permission.Options{
+		Mode: o.PermissionMode, Allow: o.AllowedTools, Deny: o.DisallowedTools, AllowNet: o.AllowNet,
+		Confined:   func(ctx context.Context) bool { return p.sandbox.InForce(ctx) },
+		Uncaptured: p.checkpoints.Uncaptured,
+	})
+	if err != nil {
+		return err
+	}
+	p.sandbox, err = sandbox.New(p.cfg, p.ws, sandbox.Options{
+		Off: p.gate.Mode() == permission.Bypass, DeniedReads: p.gate.DeniedReads, MayConnect: p.gate.MayConnect,
+	})
+	return err
+}
+
+func (p *parts) reportUntrusted(_ context.Context, a *agent.Agent) error {
+	if untrusted := p.cfg.Untrusted(); len(untrusted) > 0 {
+		a.Notify("%s", untrustedNotice(untrusted))
+	}
+	return nil
+}
+
+func untrustedNotice(names []string) string {
+	return "Not in effect, because you have not trusted it as it stands: " + strings.Join(names, "; ") + ". To look it over and allow it: rein trust"
+}
