@@ -12,6 +12,7 @@ import (
 
 	"rein/agent"
 	"rein/internal/config"
+	"rein/internal/guard/hook"
 	"rein/internal/guard/limit"
 	"rein/internal/guard/permission"
 	"rein/internal/guard/retry"
@@ -79,8 +80,10 @@ func (p *parts) mechanisms(o Options, log *session.Log) []agent.Mechanism {
 	}, o.Mechanisms, []agent.Mechanism{
 		// What stops it, and what keeps it going.
 		limit.Steps(p.tuning.steps),
+		p.hooks.Mechanism(o.Fork),
 		p.gate.Mechanism(),
 		p.checkpoints.Mechanism(),
+		p.hooks.AfterTools(),
 		limit.Circles(),
 		retry.New(p.tuning.retry),
 		limit.NewBudget(p.tuning.usd).Mechanism(),
@@ -100,6 +103,7 @@ type parts struct {
 	model        llm.Model
 	ws           *workspace.Workspace
 	gate         *permission.Gate
+	hooks        *hook.Hooks
 	sandbox      *sandbox.Sandbox
 	checkpoints  *undo.Checkpoints
 	instructions agent.Mechanism
@@ -148,10 +152,17 @@ func (p *parts) openWorkspace(o Options) (err error) {
 	if p.checkpoints, err = undo.New(p.cfg, p.ws); err != nil {
 		return err
 	}
+	p.hooks, err = hook.New(p.cfg, p.ws, hook.Options{
+		Mode:    func() string { return string(p.gate.Mode()) },
+		Matches: func(rule string, call *agent.Call) (bool, error) { return p.gate.Matches(rule, call) },
+	})
+	if err != nil {
+		return err
+	}
 	p.gate, err = permission.New(p.cfg, p.ws, permission.Options{
 		Mode: o.PermissionMode, Allow: o.AllowedTools, Deny: o.DisallowedTools, AllowNet: o.AllowNet,
 		Confined:   func(ctx context.Context) bool { return p.sandbox.InForce(ctx) },
-		Uncaptured: p.checkpoints.Uncaptured,
+		Uncaptured: p.checkpoints.Uncaptured, BeforeAsking: p.hooks.BeforeAsking,
 	})
 	if err != nil {
 		return err

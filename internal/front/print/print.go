@@ -11,6 +11,7 @@ import (
 
 	"rein/agent"
 	"rein/internal/clip"
+	"rein/internal/guard/hook"
 	"rein/internal/guard/limit"
 	"rein/internal/jsonx"
 	"rein/session"
@@ -69,7 +70,8 @@ func Run(ctx context.Context, a *agent.Agent, prompt string, o Options) int {
 // exitStatus gives each ending that a script may want to tell apart a status of its own.
 func exitStatus(reason agent.Reason) int {
 	statuses := map[agent.Reason]int{
-		agent.Completed: 0, limit.MaxTurns: 3, limit.MaxBudget: 4, limit.Circling: 5, agent.Refused: 6, agent.Interrupted: 130,
+		agent.Completed: 0, limit.MaxTurns: 3, limit.MaxBudget: 4, limit.Circling: 5, agent.Refused: 6,
+		hook.Stopped: 7, agent.Interrupted: 130,
 	}
 	if status, ok := statuses[reason]; ok {
 		return status

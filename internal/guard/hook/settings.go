@@ -1,0 +1,151 @@
+package hook
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"rein/internal/clip"
+	"rein/internal/config"
+	"rein/internal/jsonx"
+)
+
+// event is a moment at which hooks run.
+type event string
+
+const (
+	sessionStart       event = "SessionStart"
+	sessionEnd         event = "SessionEnd"
+	userPromptSubmit   event = "UserPromptSubmit"
+	preToolUse         event = "PreToolUse"
+	permissionRequest  event = "PermissionRequest"
+	postToolUse        event = "PostToolUse"
+	postToolUseFailure event = "PostToolUseFailure"
+	stop               event = "Stop"
+	subagentStop       event = "SubagentStop"
+	preCompact         event = "PreCompact"
+	notification       event = "Notification"
+)
+
+var events = []event{
+	sessionStart, sessionEnd, userPromptSubmit, preToolUse, permissionRequest, postToolUse,
+	postToolUseFailure, stop, subagentStop, preCompact, notification,
+}
+
+// handler is one hook as the settings give it.
+type handler struct {
+	Type, If, OnFailure string
+	Timeout             float64 // in seconds
+	Async, AsyncRewake  bool
+	Once                bool
+
+	Command, Shell string
+	Args           []string
+
+	URL            string
+	Headers        map[string]string
+	AllowedEnvVars []string
+
+	matches func(subject string) bool
+	// confined is set for the project's own hooks: the model can edit the
+	// scripts that they call.
+	confined bool
+	key      string // equal for hooks that would do the same
+}
+
+func (h *handler) String() string {
+	target, _, _ := strings.Cut(h.URL, "?") // a query may hold a token
+	return clip.Line(cmp.Or(h.Command, target), 80)
+}
+
+// load reads the hooks of every settings file.
+func (h *Hooks) load(cfg *config.Config) error {
+	var disabled, managedOnly bool
+	if err := cmp.Or(cfg.Get("disableAllHooks", &disabled), cfg.Get("allowManagedHooksOnly", &managedOnly)); err != nil {
+		return err
+	}
+	for _, layer := range cfg.Layers {
+		// The administrator's hooks can be switched off by the administrator only.
+		off := disabled || managedOnly
+		if layer.Scope == config.Managed {
+			off = false
+			_ = layer.Get("disableAllHooks", &off) // checked above
+		}
+		var byEvent map[string]json.RawMessage
+		if err := layer.Get("hooks", &byEvent); err != nil {
+			return err
+		}
+		for _, name := range slices.Sorted(maps.Keys(byEvent)) {
+			i := slices.IndexFunc(events, func(e event) bool { return strings.EqualFold(string(e), name) })
+			switch {
+			case off:
+			case i < 0:
+				h.warn(layer, "rein has no %s event", name)
+			default:
+				if err := h.loadEvent(layer, events[i]); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (h *Hooks) loadEvent(layer config.Layer, e event) error {
+	var groups []struct {
+		Matcher string
+		Hooks   []*handler
+	}
+	if err := layer.Get("hooks."+string(e), &groups); err != nil {
+		return err
+	}
+	for _, group := range groups {
+		matches, err := matcher(group.Matcher)
+		if err != nil {
+			return fmt.Errorf("%s: hooks.%s: the matcher is neither a list of names nor a regular expression (RE2): %w", layer.Path, e, err)
+		}
+		if group.Hooks == nil || slices.Contains(group.Hooks, nil) {
+			return fmt.Errorf(`%s: hooks.%s: write each entry as {"matcher": "...", "hooks": [{"type": "command", "command": "..."}]}`, layer.Path, e)
+		}
+		for _, hook := range group.Hooks {
+			hook.Type, hook.matches, hook.confined = strings.ToLower(cmp.Or(hook.Type, "command")), matches, layer.Scope == config.Project
+			hook.key = string(jsonx.Encode(hook))
+			switch {
+			case hook.Type != "command" && hook.Type != "http":
+				h.warn(layer, "rein has no hooks of type %s (under %s)", hook.Type, e)
+			case hook.Type == "command" && hook.Command == "", hook.Type == "http" && hook.URL == "", hook.Timeout < 0:
+				return fmt.Errorf("%s: hooks.%s: a command hook needs a command, an http hook a url, and a timeout cannot be negative", layer.Path, e)
+			default:
+				h.handlers[e] = append(h.handlers[e], hook)
+			}
+		}
+	}
+	return nil
+}
+
+func (h *Hooks) warn(layer config.Layer, format string, args ...any) {
+	h.warnings = append(h.warnings, fmt.Sprintf("%s: %s, so those hooks never run.", layer.Path, fmt.Sprintf(format, args...)))
+}
+
+// matcher reads a group's matcher: everything, exact names between bars or
+// commas, or else a regular expression that may match anywhere.
+func matcher(pattern string) (func(string) bool, error) {
+	if pattern = strings.TrimSpace(pattern); pattern == "" || pattern == "*" {
+		return func(string) bool { return true }, nil
+	}
+	if !strings.ContainsAny(pattern, `.*+?^$()[]{}\`) {
+		names := strings.FieldsFunc(pattern, func(r rune) bool { return r == '|' || r == ',' || r == ' ' })
+		return func(subject string) bool {
+			return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, subject) })
+		}, nil
+	}
+	re, err := regexp.Compile(pattern)
+	if err != nil {
+		return nil, err
+	}
+	return re.MatchString, nil
+}
