@@ -1,6 +1,7 @@
 package main
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -9,3 +10,12 @@ import (
 // TestMain puts this binary in PATH as rein, where it runs main. So the tests
 // drive the real program, under the race detector when they are.
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"rein": main}) }
+
+// TestScripts runs the scripts in testdata, which need no model of their own.
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true, Setup: func(env *testscript.Env) error {
+		env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
+		env.Setenv("GORACE", "atexit_sleep_ms=0")
+		return nil
+	}})
+}
