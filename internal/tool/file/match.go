@@ -1,0 +1,143 @@
+package file
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"rein/internal/clip"
+)
+
+// How much of the file a failed match shows.
+const (
+	maxPlacesShown = 8
+	maxLinesShown  = 20
+	maxLineShown   = 300 // bytes
+)
+
+// match returns the places of old in text, which must be one unless all is
+// set. Only an exact match counts: where the model is slightly off, showing it
+// the text costs a step, but guessing could cost the user's work.
+func match(text, old string, all bool) ([]int, error) {
+	if all {
+		if places := find(text, old, len(old), len(text)); places != nil {
+			return places, nil
+		}
+		return nil, missing(text, old)
+	}
+	switch places := find(text, old, 1, maxPlacesShown+1); len(places) { // overlapping matches are ambiguous too
+	case 0:
+		return nil, missing(text, old)
+	case 1:
+		return places, nil
+	default:
+		return nil, ambiguous(text, places)
+	}
+}
+
+// find returns the first places of old in text that are at least step apart.
+func find(text, old string, step, most int) (places []int) {
+	for from := 0; len(places) < most; {
+		i := strings.Index(text[from:], old)
+		if i < 0 {
+			break
+		}
+		places, from = append(places, from+i), from+i+step
+	}
+	return places
+}
+
+func ambiguous(text string, places []int) error {
+	var out strings.Builder
+	out.WriteString("old_string is in the file more than once. Add text around it to pick one, or set replace_all. It starts in:")
+	for i, at := range places {
+		if i == maxPlacesShown {
+			out.WriteString("\nand more")
+			break
+		}
+		start := strings.LastIndexByte(text[:at], '\n') + 1
+		line, _, _ := strings.Cut(text[start:], "\n")
+		out.WriteString(quoteLine(lineAt(text, at), line))
+	}
+	return errors.New(out.String())
+}
+
+func lineAt(text string, at int) int { return 1 + strings.Count(text[:at], "\n") }
+
+func quoteLine(number int, line string) string {
+	if len(line) > maxLineShown {
+		line = clip.Head(line, maxLineShown) + "…"
+	}
+	return fmt.Sprintf("\n%d%s%s", number, numberMark, line)
+}
+
+// missing shows the lines that are most like old, and the first that differs.
+func missing(text, old string) error {
+	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	wanted := strings.Split(strings.Trim(old, "\n"), "\n")
+	start, found := nearest(lines, wanted)
+	if !found {
+		return errors.New("old_string is not in the file, nor is anything like it")
+	}
+	var out strings.Builder
+	out.WriteString("old_string is not in the file.")
+	from := start
+	for i, line := range lines[start:min(start+len(wanted), len(lines))] {
+		// The first and last lines of old may be parts of lines.
+		if line == wanted[i] || i == 0 && strings.HasSuffix(line, wanted[i]) || i == len(wanted)-1 && strings.HasPrefix(line, wanted[i]) {
+			continue
+		}
+		if have, want := skeleton(line), skeleton(wanted[i]); have == want {
+			fmt.Fprintf(&out, " Line %d differs in spacing or punctuation: the file has %+q where you have %+q.",
+				start+i+1, clip.Head(line, maxLineShown), clip.Head(wanted[i], maxLineShown))
+		}
+		from = max(start, start+i-maxLinesShown/2)
+		break
+	}
+	out.WriteString(" The nearest lines are:")
+	from = max(from-1, 0)
+	for i := from; i < min(len(lines), start+len(wanted)+1, from+maxLinesShown); i++ {
+		out.WriteString(quoteLine(i+1, lines[i]))
+	}
+	return errors.New(out.String())
+}
+
+// nearest returns the index in lines at which wanted fits best. Each word
+// that the two share votes for the start that would line it up, and a word
+// has less of a vote the more often it is in the file.
+func nearest(lines, wanted []string) (start int, found bool) {
+	const maxUses = 4 // of one word in wanted; with that, the cost is linear
+	uses, counts := map[string][]int{}, map[string]int{}
+	for i, line := range wanted {
+		for word := range strings.FieldsFuncSeq(line, notInWord) {
+			if len(uses[word]) < maxUses {
+				uses[word] = append(uses[word], i)
+			}
+		}
+	}
+	for _, line := range lines {
+		for word := range strings.FieldsFuncSeq(line, notInWord) {
+			if uses[word] != nil {
+				counts[word]++
+			}
+		}
+	}
+	votes := make([]float32, len(lines))
+	for i, line := range lines {
+		for word := range strings.FieldsFuncSeq(line, notInWord) {
+			for _, offset := range uses[word] {
+				at := max(i-offset, 0)
+				if votes[at] += 1 / float32(counts[word]); votes[at] > votes[start] {
+					start = at
+				}
+			}
+		}
+	}
+	return start, votes[start] > 0
+}
+
+func notInWord(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' }
+
+// skeleton is a line's words and nothing else.
+func skeleton(line string) string { return strings.Join(strings.FieldsFunc(line, notInWord), "") }

@@ -1,0 +1,139 @@
+package file
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rein/agent"
+	"rein/llm"
+	"rein/session"
+)
+
+type readInput struct {
+	Path       string `json:"file_path"`
+	Offset     int    `json:"offset,omitempty" jsonschema:"first line, from 1"`
+	Limit      int    `json:"limit,omitempty" jsonschema:"number of lines"`
+	Pages      string `json:"pages,omitempty" listed:"false"`
+	Encoding   string `json:"encoding,omitempty" listed:"false"`
+	AllowLarge bool   `json:"allow_large,omitempty" listed:"false"`
+}
+
+// What one Read shows at most.
+const (
+	defaultLines = 2000
+	defaultBytes = 64 << 10
+	maxLineBytes = 4 << 10
+	largeBytes   = 512 << 10 // with allow_large, for the whole and for a line
+)
+
+const (
+	unchanged  = "[Unchanged since you read it above.]"
+	notUnicode = `[This file is not Unicode. Read it with encoding set ("gbk", "big5", "shift_jis", "windows-1252"…); Edit and Write then keep that.]`
+)
+
+func (in readInput) budget(model llm.Info) budget {
+	b := budget{cmp.Or(in.Limit, defaultLines), defaultBytes, maxLineBytes}
+	if in.AllowLarge {
+		b = budget{cmp.Or(in.Limit, largeBytes), largeBytes, largeBytes}
+	}
+	if model.Window > 0 { // a byte for each token is about a quarter of the window
+		b.bytes, b.lineBytes = min(b.bytes, model.Window), min(b.lineBytes, model.Window)
+	}
+	return b
+}
+
+// view is what a Read has to show.
+type view struct {
+	content  []llm.Block
+	part     part // zero if it shows nothing of the file
+	total    int  // of the part's units in the file; zero if not known
+	encoding string
+}
+
+func (f *files) readEffects(in readInput) agent.Effects {
+	return agent.Effects{Reads: f.paths(in.Path), ReadOnly: true}
+}
+
+func (f *files) read(ctx context.Context, call *agent.Call, in readInput) (agent.Result, error) {
+	if in.Offset < 0 || in.Limit < 0 {
+		return agent.Errorf("Not read: offset and limit must not be negative."), nil
+	}
+	o, err := open(judged(call.Effects.Reads), os.O_RDONLY)
+	if errors.Is(err, fs.ErrNotExist) && !filepath.IsAbs(in.Path) {
+		return agent.Errorf("%v (the working directory is %s)", err, f.ws.Dir()), nil
+	} else if err != nil {
+		return agent.Result{}, err
+	}
+	defer o.Close()
+	known := f.seen.of(o.path)
+	v, err := f.view(ctx, o, in, known, call.Agent.Model().Info())
+	if err != nil {
+		return agent.Result{}, err
+	}
+	if known.digest != o.digest || known.encoding != v.encoding || o.large {
+		known = knowledge{}
+	}
+	if slices.ContainsFunc(known.inWindow, func(p part) bool { return p.covers(v.part) }) {
+		return agent.Text(unchanged), nil
+	}
+	whole := v.total > 0 && known.knownThrough(v.part) == v.total
+	record := sighted.New(sight{o.path, o.digest, v.encoding, v.part, whole})
+	return agent.Result{Content: v.content, Records: []*session.Record{record}}, nil
+}
+
+// view shows the file as what it is. Naming an encoding says that it is text.
+func (f *files) view(ctx context.Context, o *opened, in readInput, known knowledge, model llm.Info) (view, error) {
+	c, err := charsetOf(o, in.Encoding, known)
+	if err != nil {
+		return view{}, err
+	}
+	b := in.budget(model)
+	if c.isBinary(o.content) {
+		return view{}, fmt.Errorf(`%s is a binary file of %d bytes; look into it with a command, or set encoding (such as "utf-16le") if it is text`, o.path, o.info.Size())
+	}
+	v, err := viewLines(ctx, c.text(o), in.Offset, b, func() string {
+		if o.large || c.enc != nil {
+			return ""
+		}
+		return fmt.Sprintf(" of %d", bytes.Count(bytes.TrimSuffix(o.content, []byte("\n")), []byte("\n"))+1)
+	})
+	if v.encoding = c.name; c.name != "" && c.name != "utf-8" {
+		v.content = append(v.content, llm.Text("[Read as "+c.name+".]"))
+	}
+	return v, err
+}
+
+// viewLines shows text from a line on. ofTotal is asked only if lines are left.
+func viewLines(ctx context.Context, text io.Reader, offset int, b budget, ofTotal func() string) (view, error) {
+	e, err := excerptOf(ctx, text, max(offset, 1), b)
+	switch {
+	case err != nil:
+		return view{}, err
+	case e.last == 0:
+		return view{content: []llm.Block{llm.Text("[The file is empty.]")}}, nil
+	case e.last < e.first:
+		return view{}, fmt.Errorf("offset is %d, but the file ends at line %d", offset, e.last)
+	}
+	v := view{part: part{unitLine, e.first, e.last, e.cut || e.invalid}, total: e.last}
+	if e.more {
+		v.total = 0
+		e.text = fmt.Appendf(e.text, "[Lines %d-%d%s. For more, set offset to %d.]\n", e.first, e.last, ofTotal(), e.last+1)
+	}
+	if e.cut && b.lineBytes == maxLineBytes {
+		e.text = append(e.text, "[To see more of a cut line, set allow_large to true, with its offset and a limit of 1.]\n"...)
+	}
+	if e.invalid {
+		e.text = append(e.text, notUnicode...)
+	}
+	v.content = []llm.Block{llm.Text(strings.TrimSuffix(string(e.text), "\n"))}
+	return v, nil
+}
