@@ -9,6 +9,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"slices"
 )
 
 // Read yields the records of the log at path. It takes no lock, so it may
@@ -47,7 +48,7 @@ func newReader(in io.Reader, path string) *reader {
 var errNotJSON = errors.New("not a JSON record")
 
 // next decodes the next line that is not blank into v.
-func (r *reader) next(v any) error {
+func (r *reader) next(v interface{ valid() bool }) error {
 	for {
 		line, err := r.in.ReadBytes('\n')
 		if err != nil && !errors.Is(err, io.EOF) {
@@ -62,7 +63,7 @@ func (r *reader) next(v any) error {
 		if len(text) == 0 {
 			continue
 		}
-		if text[0] != '{' || json.Unmarshal(text, v) != nil {
+		if text[0] != '{' || json.Unmarshal(text, v) != nil || !v.valid() {
 			return errNotJSON
 		}
 		r.whole, r.unterminated = r.offset, err != nil
@@ -70,9 +71,19 @@ func (r *reader) next(v any) error {
 	}
 }
 
+func (h *Header) valid() bool { return h.Type == "session" && h.Version >= 1 }
+
+// valid reports whether r has all that its readers count on.
+func (r *Record) valid() bool {
+	if r.Epoch != nil {
+		return r.Epoch.Prompt != nil && r.Message == nil && !slices.Contains(r.Epoch.Lead, nil)
+	}
+	return r.From == "" || r.Message != nil && (r.From != FromTool || len(r.Message.Content) > 0)
+}
+
 func (r *reader) header() (Header, error) {
 	var h Header
-	if err := r.next(&h); err != nil || h.Type != "session" || h.Version < 1 {
+	if err := r.next(&h); err != nil {
 		return h, fmt.Errorf("%s does not start with a session header", r.path)
 	}
 	if h.Version > Version {
@@ -91,7 +102,7 @@ func (r *reader) records(yield func(*Record, error) bool) {
 		switch err := r.next(record); {
 		case errors.Is(err, io.EOF):
 			return
-		case errors.Is(err, errNotJSON), err == nil && record.Epoch != nil && record.Epoch.Prompt == nil:
+		case errors.Is(err, errNotJSON):
 			if damaged == 0 {
 				damaged = r.line
 			}
