@@ -23,6 +23,35 @@ var aliases = map[string]string{
 
 var errNoKey = errors.New("no API key is set. Set ANTHROPIC_API_KEY, and ANTHROPIC_BASE_URL too for a gateway or another vendor. To try rein without a key: rein demo")
 
+// models is the part of [parts] that concerns the choice of a model.
+type models struct {
+	modelName string // as the user chose it, or ""
+	model     llm.Model
+}
+
+func (p *parts) openModels(o Options) (err error) {
+	if p.modelName, err = chosenModel(p.cfg, o); err != nil {
+		return err
+	}
+	p.model, err = openModel(p.cfg, cmp.Or(p.modelName, llm.DefaultModel))
+	if untrusted := p.cfg.Untrusted(); errors.Is(err, errNoKey) && len(untrusted) > 0 {
+		return errors.Join(err, errors.New(untrustedNotice(untrusted)))
+	}
+	if err != nil {
+		return err
+	}
+	p.tuning.retry.Fallback, err = fallbackModel(p.cfg, o)
+	return err
+}
+
+// smallModel returns the model for side work, such as judging, beside main.
+func smallModel(cfg *config.Config, main llm.Model) (llm.Model, error) {
+	if main.Info().Family != llm.Claude {
+		return main, nil
+	}
+	return openModel(cfg, "haiku")
+}
+
 // openModel returns the model with this name, at the server that the environment names.
 func openModel(cfg *config.Config, name string) (llm.Model, error) {
 	name = strings.TrimSuffix(strings.TrimSpace(name), "[1m]")
@@ -107,9 +136,10 @@ func fallbackModel(cfg *config.Config, o Options) (fallback llm.Model, err error
 
 const usedModel session.Kind[string] = "model"
 
-// keepModel returns a mechanism that logs which model was chosen, so that a
+// modelMechanism returns a mechanism that logs which model was chosen, so that a
 // session resumes with that one, and its warm cache, unless another is.
-func keepModel(cfg *config.Config, chosen string) agent.Mechanism {
+func (p *parts) modelMechanism() agent.Mechanism {
+	cfg, chosen := p.cfg, p.modelName
 	var logged string
 	return agent.Mechanism{
 		Name: "model",

@@ -41,6 +41,12 @@ type Options struct {
 	MaxTurns     int
 	MaxBudgetUSD float64
 
+	// Verify is a command that must pass, and Goal something that a judge must
+	// find true, before the model may stop.
+	Verify, Goal string
+	// JSONSchema, as a file or as JSON, is the shape of the final answer.
+	JSONSchema string
+
 	PermissionMode                string
 	AllowedTools, DisallowedTools []string // permission rules
 	AddDirs                       []string // writable beside the project

@@ -3,15 +3,14 @@
 package rein
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"rein/agent"
 	"rein/internal/config"
+	"rein/internal/guard/goal"
 	"rein/internal/guard/hook"
 	"rein/internal/guard/limit"
 	"rein/internal/guard/permission"
@@ -19,7 +18,10 @@ import (
 	"rein/internal/tool/file"
 	"rein/internal/tool/search"
 	"rein/internal/tool/shell"
+	"rein/internal/window/memory"
+	"rein/internal/window/plan"
 	"rein/internal/window/prompt"
+	"rein/internal/window/skill"
 	"rein/internal/workspace"
 	"rein/internal/workspace/sandbox"
 	"rein/internal/workspace/undo"
@@ -65,13 +67,18 @@ func New(o Options) (*Agent, error) {
 func (p *parts) mechanisms(o Options, log *session.Log) []agent.Mechanism {
 	list := slices.Concat([]agent.Mechanism{
 		{Name: "workspace", Start: p.reportUntrusted, Close: func(*agent.Agent) error { return p.ws.Close() }},
-		keepModel(p.cfg, p.modelName),
+		p.modelMechanism(),
 
 		// What the model sees.
 		prompt.System(prompt.Custom{Replace: o.SystemPrompt, Append: o.AppendSystemPrompt}),
 		prompt.Environment(p.ws),
 		p.sandbox.Mechanism(),
 		p.instructions,
+		p.skills,
+		memory.New(p.cfg),
+		plan.Todos(),
+		plan.Questions(),
+		plan.Mode(plan.Modes{Planning: func() bool { return p.gate.Mode() == permission.Plan }, Enter: p.setMode(permission.Plan), Leave: p.setMode(permission.Sandbox)}),
 
 		// What it can do.
 		shell.New(p.ws, filepath.Join(log.Folder(), "output")),
@@ -80,6 +87,7 @@ func (p *parts) mechanisms(o Options, log *session.Log) []agent.Mechanism {
 	}, o.Mechanisms, []agent.Mechanism{
 		// What stops it, and what keeps it going.
 		limit.Steps(p.tuning.steps),
+		p.goals,
 		p.hooks.Mechanism(o.Fork),
 		p.gate.Mechanism(),
 		p.checkpoints.Mechanism(),
@@ -97,21 +105,23 @@ func (p *parts) mechanisms(o Options, log *session.Log) []agent.Mechanism {
 // parts is what is made before there is a session: all that can fail for a
 // fault in the configuration, and all that two mechanisms share.
 type parts struct {
-	cfg          *config.Config
-	tuning       tuning
-	modelName    string // as the user chose it, or ""
-	model        llm.Model
-	ws           *workspace.Workspace
-	gate         *permission.Gate
-	hooks        *hook.Hooks
-	sandbox      *sandbox.Sandbox
-	checkpoints  *undo.Checkpoints
-	instructions agent.Mechanism
+	cfg    *config.Config
+	tuning tuning
+	models
+	ws                          *workspace.Workspace
+	gate                        *permission.Gate
+	hooks                       *hook.Hooks
+	sandbox                     *sandbox.Sandbox
+	checkpoints                 *undo.Checkpoints
+	instructions, skills, goals agent.Mechanism
 }
 
 func newParts(o Options) (p *parts, err error) {
 	p = new(parts)
 	if p.cfg, err = o.config(); err != nil {
+		return nil, err
+	}
+	if p.tuning, err = readTuning(p.cfg, o); err != nil {
 		return nil, err
 	}
 	if err = p.openModels(o); err != nil {
@@ -120,26 +130,22 @@ func newParts(o Options) (p *parts, err error) {
 	if err = p.openWorkspace(o); err != nil {
 		return nil, err
 	}
-	p.instructions, err = prompt.Instructions(p.cfg, p.ws, p.gate.MayRead)
+	if p.instructions, err = prompt.Instructions(p.cfg, p.ws, p.gate.MayRead); err != nil {
+		return nil, err
+	}
+	p.skills = skill.New(p.cfg, p.ws, skill.Options{MayRead: p.gate.MayRead, Allow: p.allowForTurn,
+		OpenModel: func(name string) (llm.Model, error) { return openModel(p.cfg, name) }})
+	p.goals, err = goal.New(p.ws, goal.Options{Verify: o.Verify, Goal: o.Goal, JSONSchema: o.JSONSchema,
+		Judge: func(main llm.Model) (llm.Model, error) { return smallModel(p.cfg, main) }})
 	return p, err
 }
 
-func (p *parts) openModels(o Options) (err error) {
-	if p.tuning, err = readTuning(p.cfg, o); err != nil {
-		return err
-	}
-	if p.modelName, err = chosenModel(p.cfg, o); err != nil {
-		return err
-	}
-	p.model, err = openModel(p.cfg, cmp.Or(p.modelName, llm.DefaultModel))
-	if untrusted := p.cfg.Untrusted(); errors.Is(err, errNoKey) && len(untrusted) > 0 {
-		return errors.Join(err, errors.New(untrustedNotice(untrusted)))
-	}
-	if err != nil {
-		return err
-	}
-	p.tuning.retry.Fallback, err = fallbackModel(p.cfg, o)
-	return err
+func (p *parts) setMode(m permission.Mode) func() error {
+	return func() error { return any(p.gate).(interface{ SetMode(permission.Mode) error }).SetMode(m) }
+}
+
+func (p *parts) allowForTurn(rules []string) error {
+	return any(p.gate).(interface{ AllowForTurn([]string) error }).AllowForTurn(rules)
 }
 
 // openWorkspace makes the workspace with its guards, and hands each what it

@@ -78,6 +78,19 @@ func (a *Agent) prepare(block llm.Block, cutOff bool) (*Call, error) {
 	return call, nil
 }
 
+// Invoke makes a call that the model did not ask for, through the same wrappers
+// as any other, so that it is judged, confined and undone alike. Nothing is
+// logged: the result and its records are the caller's to use.
+func (a *Agent) Invoke(ctx context.Context, tool string, input any, advice Advice) Result {
+	call, err := a.prepare(llm.Block{ID: session.NewID(), Name: tool, Input: jsonx.Encode(input)}, false)
+	if err != nil {
+		return Errorf("%v", err)
+	}
+	call.Advice = advice
+	a.Emit(CallStarted{call.ID, call.Tool.Name, call.Input, call.Effects})
+	return a.run(ctx, call)
+}
+
 func (a *Agent) toolNames() string {
 	names := make([]string, len(a.tools))
 	for i, t := range a.tools {

@@ -18,6 +18,7 @@ import (
 // schema is the shape of a tool's input.
 type schema struct {
 	full     *jsonschema.Schema
+	given    json.RawMessage // the text of a schema that is not made from a type
 	unlisted []string
 	resolved func() (*jsonschema.Resolved, error) // not needed before the first call
 }
@@ -30,6 +31,19 @@ func schemaOf[In any]() *schema {
 	s := &schema{full: full, resolved: sync.OnceValues(func() (*jsonschema.Resolved, error) { return full.Resolve(nil) })}
 	s.refine(full, reflect.TypeFor[In]())
 	return s
+}
+
+func parseSchema(text json.RawMessage) (*schema, error) {
+	full := new(jsonschema.Schema)
+	if err := json.Unmarshal(text, full); err != nil {
+		return nil, err
+	}
+	if full.Type != "object" {
+		return nil, errors.New(`the schema must have "type": "object"`)
+	}
+	resolved, err := full.Resolve(nil)
+	full.PropertyOrder = slices.Sorted(maps.Keys(full.Properties))
+	return &schema{full: full, given: jsonx.Encode(text), resolved: func() (*jsonschema.Resolved, error) { return resolved, nil }}, err
 }
 
 // refine applies the tags that the schema library does not know. It also makes
@@ -66,6 +80,9 @@ func (s *schema) refine(node *jsonschema.Schema, t reflect.Type) {
 // advertised is the schema as the model sees it. It is sent with every
 // request, so it leaves out what only the check needs.
 func (s *schema) advertised() json.RawMessage {
+	if s.given != nil {
+		return s.given
+	}
 	var trim func(node *jsonschema.Schema)
 	trim = func(node *jsonschema.Schema) {
 		if node.Properties != nil {
@@ -94,13 +111,18 @@ func (s *schema) check(input json.RawMessage) (json.RawMessage, error) {
 	if err := json.Unmarshal(input, &args); err != nil || args == nil {
 		return nil, errors.New("its input is not a JSON object")
 	}
-	maps.DeleteFunc(args, func(_ string, v any) bool { return v == nil })
+	if s.given == nil {
+		maps.DeleteFunc(args, func(_ string, v any) bool { return v == nil })
+	}
 	resolved, err := s.resolved()
 	if err != nil {
 		return nil, err
 	}
 	if err := resolved.Validate(args); err != nil {
 		return nil, errors.New(strings.NewReplacer("validating root: ", "", "validating /properties/", "").Replace(err.Error()))
+	}
+	if s.given != nil { // someone else's data, whose nulls and long numbers must stay
+		return input, nil
 	}
 	return jsonx.Encode(args), nil
 }

@@ -65,6 +65,20 @@ func NewTool[In any](name, description string, effects func(In) Effects, run fun
 	}
 }
 
+// NewRawTool is [NewTool] for a JSON Schema that is only known at run time. The
+// schema must describe an object, and refer to nothing outside itself.
+func NewRawTool(name, description string, inputSchema json.RawMessage,
+	effects func(json.RawMessage) Effects, run func(context.Context, *Call, json.RawMessage) (Result, error),
+) (*Tool, error) {
+	s, err := parseSchema(inputSchema)
+	if err != nil {
+		return nil, err
+	}
+	t := NewTool(name, description, effects, run)
+	t.schema = func() *schema { return s }
+	return t, nil
+}
+
 // Spec describes the tool to a model.
 func (t *Tool) Spec() llm.Tool {
 	return llm.Tool{Name: t.Name, Description: t.Description, Schema: t.schema().advertised(), Deferred: t.Deferred}

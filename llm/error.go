@@ -34,6 +34,8 @@ type Error struct {
 	Fix     string // what the user can do about it
 	// RetryAfter is how long the server asked to be left alone.
 	RetryAfter time.Duration
+	// Limit is the window in tokens, where a [TooLong] error names it.
+	Limit int
 	// Final is set where the server said that asking again will not help.
 	Final bool
 }

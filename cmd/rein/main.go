@@ -36,7 +36,7 @@ func run(args []string) int {
 	// With -p, a word such as "undo" is the prompt.
 	if !slices.Contains(args, "-p") && !slices.Contains(args, "--print") {
 		root.AddCommand(demoCommand(), sessionsCommand(), trustCommand(), permissionsCommand())
-		root.AddCommand(undoCommands()...)
+		root.AddCommand(slices.Concat(undoCommands(), memoryCommands(), providerCommands())...)
 	}
 	root.SetArgs(args)
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {

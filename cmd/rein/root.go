@@ -69,6 +69,9 @@ func agentFlags(flags *pflag.FlagSet, o *rein.Options) {
 	flags.BoolVar(&o.Fork, "fork-session", false, "resume a copy, and leave the session as it is")
 	flags.IntVar(&o.MaxTurns, "max-turns", 0, "stop after `n` steps (default 250)")
 	flags.Float64Var(&o.MaxBudgetUSD, "max-budget-usd", 0, "stop after spending so many `dollars` (default 10)")
+	flags.StringVar(&o.Verify, "verify", "", "a `command` that must pass before the model may stop")
+	flags.StringVar(&o.Goal, "goal", "", "`text` that a second model must find true before the first may stop")
+	flags.StringVar(&o.JSONSchema, "json-schema", "", "a JSON `schema`, or a file with one, that the final answer must match")
 }
 
 // permissionFlags are the flags that bear on what may run.

@@ -2,12 +2,14 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"rein/internal/clip"
 	"rein/internal/config"
+	"rein/internal/window/skill"
 )
 
 func trustCommand() *cobra.Command {
@@ -26,18 +28,19 @@ func trustCommand() *cobra.Command {
 				fmt.Fprintln(out, clip.Inert("Nothing in "+cfg.Root+" is trusted now."))
 				return cfg.Distrust()
 			}
-			if len(cfg.Grants) == 0 {
+			grants := slices.Concat(cfg.Grants, skill.Grants(cfg))
+			if len(grants) == 0 {
 				fmt.Fprintln(out, clip.Inert("Nothing in "+cfg.Root+" needs trust."))
 				return nil
 			}
-			for _, g := range cfg.Grants {
+			for _, g := range grants {
 				fmt.Fprintln(out, clip.Inert(g.Name+"\n    "+strings.ReplaceAll(g.Text, "\n", "\n    ")))
 			}
 			if ok, err := confirm(cmd, "Trust all of this?", true); !ok {
 				return err
 			}
 			fmt.Fprintln(out, "Trusted, until it changes. rein trust --revoke takes that back.")
-			return cfg.Trust(cfg.Grants)
+			return cfg.Trust(grants)
 		},
 	}
 	cmd.Flags().BoolVar(&revoke, "revoke", false, "withdraw all trust in this folder")

@@ -25,7 +25,7 @@ func (h *Hooks) beforeTool(ctx context.Context, call *agent.Call, next agent.Too
 		result = agent.Errorf("Not run: a %s hook blocked it: %s", preToolUse, v.advice.Reason)
 		result.Records = []*session.Record{agent.Denied.New(agent.Denial{Tool: call.Tool.Name, CallID: call.ID, Input: call.Input})}
 	default:
-		call.Advice = v.advice
+		call.Advice = cmp.Or(v.advice, call.Advice)
 		result = next(ctx, call)
 	}
 	if stop, ok := h.stops.LoadAndDelete(call); ok {

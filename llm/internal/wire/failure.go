@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -92,6 +93,9 @@ func (e Endpoint) Refused(res *http.Response, body []byte, req llm.Request) *llm
 	}
 	words := strings.ToLower(strings.Join([]string{fields[3].Str, fields[4].Str, fields[5].String(), message}, " "))
 	failure.Kind, failure.Fix = e.sort(status, words, req)
+	if failure.Kind == llm.TooLong {
+		failure.Limit = namedLimit(words)
+	}
 	if failure.Kind == llm.BadRequest && res.Header.Get("x-should-retry") == "true" {
 		failure.Kind = llm.Overloaded
 	}
@@ -130,6 +134,16 @@ func (e Endpoint) sort(status int, words string, req llm.Request) (kind llm.Erro
 	default:
 		return llm.BadRequest, ""
 	}
+}
+
+// namedLimit finds the window's size in the words of an overflow error, or returns 0.
+func namedLimit(words string) int {
+	found := regexp.MustCompile(`> ?(\d+)|(?:maximum context length is|context size \(?|token limit:?) ?(\d+)`).FindStringSubmatch(words)
+	if found == nil {
+		return 0
+	}
+	limit, _ := strconv.Atoi(found[1] + found[2]) // too many digits mean no limit
+	return limit
 }
 
 // blamesMedia reports whether a refused request holds an image or a PDF that
