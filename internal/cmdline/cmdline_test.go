@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"rein/internal/proptest"
 )
 
 // holds checks a property of each line in yes, and its absence in each of no.
@@ -107,7 +109,7 @@ func TestAgainstBash(t *testing.T) {
 		"cat <<< $( %s )", "true && %s", "false || %s", "ls | %s", "%s; ls", "command %s", "eval %q", "bash -c %q", "echo %q", "case a in a) %s;; esac",
 	})
 	top := t.TempDir()
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		command := strings.Join(rapid.SliceOfN(simple, 1, 2).Draw(t, "commands"), "; ")
 		for _, form := range rapid.SliceOfN(forms, 0, 3).Draw(t, "forms") {
 			command = fmt.Sprintf(form, command)
