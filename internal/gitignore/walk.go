@@ -1,0 +1,145 @@
+package gitignore
+
+import (
+	"context"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rein/internal/workspace"
+)
+
+// File is a regular file or a symbolic link that [Walk] came upon.
+type File struct {
+	Path   string // from the root of the walk, with slashes
+	IsLink bool
+	// Err, if set, says that Path is a folder, and why it could not be read.
+	Err error
+}
+
+// Walk yields the files under root that git does not ignore, depth first and by
+// name. root is absolute and free of links, and no link is followed. A nested
+// repository is walked by its own rules. If root itself is ignored, it was asked
+// for all the same, and the rules of its repository are set aside.
+//
+// Outside a repository, .gitignore files count from the project's root down, or
+// else from root.
+//
+// enter, if not nil, chooses the folders to go into. The walk ends early when
+// ctx does, so ask ctx before taking it for complete.
+func Walk(ctx context.Context, ws *workspace.Workspace, root string, enter func(dir string) bool) iter.Seq[File] {
+	return func(yield func(File) bool) {
+		w := walker{ctx, ws, root, enter, yield}
+		w.walk("", w.descend())
+	}
+}
+
+type walker struct {
+	ctx   context.Context
+	ws    *workspace.Workspace
+	root  string
+	enter func(string) bool
+	yield func(File) bool
+}
+
+// folder is a place in a checkout, with the rules in force there.
+type folder struct {
+	*checkout
+	rules  *rules
+	prefix string   // its path from the top, ending in a slash unless empty
+	keys   []string // the same as names, for the rules
+	// buried means ignored, and entered only for the tracked files in it.
+	buried bool
+	// open means that nothing is ignored here.
+	open bool
+}
+
+// descend returns the root's folder as its parent hands it down.
+func (w *walker) descend() folder {
+	top := w.root
+	for commonDir(top) == "" && top != filepath.Dir(top) {
+		top = filepath.Dir(top)
+	}
+	f := folder{checkout: &checkout{tracked: func() string { return "" }}}
+	switch common := commonDir(top); {
+	case common != "" && top != w.root:
+		f = openCheckout(w.ctx, w.ws, top, common)
+	case common == "" && workspace.Within(w.ws.Root, w.root):
+		top = w.ws.Root
+	default:
+		top = w.root
+	}
+	for name := range strings.FieldsFuncSeq(w.root[len(top):], func(r rune) bool { return r == filepath.Separator }) {
+		if f = f.withIgnoreFile(top).child(name); f.rules.ignore(f.keys, true) {
+			f.open = true
+			break
+		}
+		top = filepath.Join(top, name)
+	}
+	return f
+}
+
+func (f folder) child(name string) folder {
+	f.prefix, f.keys = f.prefix+name+"/", append(slices.Clip(f.keys), f.key(name))
+	return f
+}
+
+// withIgnoreFile adds the .gitignore in dir. Git does not read one through a link.
+func (f folder) withIgnoreFile(dir string) folder {
+	path := filepath.Join(dir, ".gitignore")
+	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+		f.rules = f.rules.withFile(path, len(f.keys), f.fold)
+	}
+	return f
+}
+
+// walk yields what is in the folder at rel, which is empty or ends in a slash.
+// It reports whether to go on.
+func (w *walker) walk(rel string, f folder) bool {
+	dir := filepath.Join(w.root, rel)
+	entries, err := os.ReadDir(dir)
+	if err != nil && !w.yield(File{Path: strings.TrimSuffix(rel, "/"), Err: err}) {
+		return false
+	}
+	if holds(entries, ".git") {
+		if common := commonDir(dir); common != "" {
+			f = openCheckout(w.ctx, w.ws, dir, common)
+		}
+	}
+	if holds(entries, ".gitignore") {
+		f = f.withIgnoreFile(dir)
+	}
+	keys := append(slices.Clip(f.keys), "")
+	for _, entry := range entries {
+		name, kind := entry.Name(), entry.Type()
+		if w.ctx.Err() != nil {
+			return false
+		}
+		keys[len(f.keys)] = f.key(name)
+		if keys[len(f.keys)] == ".git" || kind&^(fs.ModeDir|fs.ModeSymlink) != 0 {
+			continue
+		}
+		ignored := !f.open && (f.buried || f.rules.ignore(keys, kind.IsDir()))
+		switch {
+		case ignored && !f.tracks(f.prefix+name+"\x00") && (!kind.IsDir() || !f.tracks(f.prefix+name+"/")):
+		case !kind.IsDir():
+			if !w.yield(File{Path: rel + name, IsLink: kind == fs.ModeSymlink}) {
+				return false
+			}
+		case w.enter == nil || w.enter(rel+name):
+			child := f.child(name)
+			if child.buried = ignored; !w.walk(rel+name+"/", child) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func holds(sorted []fs.DirEntry, name string) bool {
+	_, found := slices.BinarySearchFunc(sorted, name, func(e fs.DirEntry, name string) int { return strings.Compare(e.Name(), name) })
+	return found
+}
