@@ -115,7 +115,7 @@ func (f *files) write(_ context.Context, call *agent.Call, in writeInput) (agent
 	case t.known.digest == "":
 		return notChanged("the file exists, and you have not Read it; do that first, or use Edit")
 	default:
-		return notChanged("you have seen only part of the file; Read the rest, or use Edit")
+		return notChanged("you have seen only part of the file; Read the rest (with allow_large, if lines were cut), or use Edit")
 	}
 	content, err := t.doc.replace([]int{0}, t.doc.text, text)
 	if err != nil {
@@ -178,6 +178,9 @@ func (t *target) explain(err error) string {
 	}
 	if t.doc.unnamed() {
 		text += "\n" + notUnicode
+	}
+	if isNotebook(t.path) {
+		text += "\n" + notebookIsJSON
 	}
 	return text
 }

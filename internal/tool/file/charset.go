@@ -24,6 +24,9 @@ var byteOrderMarks = [...]struct{ mark, name string }{
 	{"\xef\xbb\xbf", "utf-8"}, {"\xff\xfe", "utf-16le"}, {"\xfe\xff", "utf-16be"},
 }
 
+// utf32Mark begins like the mark of UTF-16. Such a file counts as binary.
+const utf32Mark = "\xff\xfe\x00\x00"
+
 // charsetOf goes by the file's byte order mark, else by the encoding named
 // now, else by the one named before, unless the file has since become UTF-8.
 func charsetOf(o *opened, named string, known knowledge) (c charset, err error) {
@@ -31,7 +34,7 @@ func charsetOf(o *opened, named string, known knowledge) (c charset, err error) 
 		named = known.encoding
 	}
 	for _, b := range byteOrderMarks {
-		if bytes.HasPrefix(o.content, []byte(b.mark)) {
+		if bytes.HasPrefix(o.content, []byte(b.mark)) && !bytes.HasPrefix(o.content, []byte(utf32Mark)) {
 			named, c.bom = b.name, b.mark
 		}
 	}

@@ -3,6 +3,8 @@ package file
 import (
 	"errors"
 	"fmt"
+	"iter"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -88,7 +90,7 @@ func missing(text, old string) error {
 		if line == wanted[i] || i == 0 && strings.HasSuffix(line, wanted[i]) || i == len(wanted)-1 && strings.HasPrefix(line, wanted[i]) {
 			continue
 		}
-		if have, want := skeleton(line), skeleton(wanted[i]); have == want {
+		if skeleton(line) == skeleton(wanted[i]) {
 			fmt.Fprintf(&out, " Line %d differs in spacing or punctuation: the file has %+q where you have %+q.",
 				start+i+1, clip.Head(line, maxLineShown), clip.Head(wanted[i], maxLineShown))
 		}
@@ -103,41 +105,58 @@ func missing(text, old string) error {
 	return errors.New(out.String())
 }
 
-// nearest returns the index in lines at which wanted fits best. Each word
-// that the two share votes for the start that would line it up, and a word
-// has less of a vote the more often it is in the file.
+// nearest returns the index in lines at which wanted fits best. Each run of
+// three bytes that the two share votes for the start that would line it up,
+// and has less of a vote the more often it is in the file.
 func nearest(lines, wanted []string) (start int, found bool) {
-	const maxUses = 4 // of one word in wanted; with that, the cost is linear
-	uses, counts := map[string][]int{}, map[string]int{}
-	for i, line := range wanted {
-		for word := range strings.FieldsFuncSeq(line, notInWord) {
-			if len(uses[word]) < maxUses {
-				uses[word] = append(uses[word], i)
-			}
+	const maxOffsets = 4 // with that, the cost is linear
+	type tally struct {
+		offsets []int // in wanted
+		count   int   // in lines
+	}
+	runs := map[uint32]*tally{}
+	for i, run := range trigrams(wanted) {
+		if t := runs[run]; t == nil {
+			runs[run] = &tally{offsets: []int{i}}
+		} else if len(t.offsets) < maxOffsets {
+			t.offsets = append(t.offsets, i)
 		}
 	}
-	for _, line := range lines {
-		for word := range strings.FieldsFuncSeq(line, notInWord) {
-			if uses[word] != nil {
-				counts[word]++
-			}
+	for _, run := range trigrams(lines) {
+		if t := runs[run]; t != nil {
+			t.count++
 		}
 	}
 	votes := make([]float32, len(lines))
-	for i, line := range lines {
-		for word := range strings.FieldsFuncSeq(line, notInWord) {
-			for _, offset := range uses[word] {
-				at := max(i-offset, 0)
-				if votes[at] += 1 / float32(counts[word]); votes[at] > votes[start] {
-					start = at
+	for i, run := range trigrams(lines) {
+		if t := runs[run]; t != nil {
+			for _, offset := range t.offsets {
+				votes[max(i-offset, 0)] += 1 / float32(t.count)
+			}
+		}
+	}
+	most := slices.Max(votes)
+	return slices.Index(votes, most), most > 0
+}
+
+// trigrams yields every run of three bytes, blanks aside, with its line's index.
+func trigrams(lines []string) iter.Seq2[int, uint32] {
+	return func(yield func(int, uint32) bool) {
+		for i, line := range lines {
+			var run uint32
+			for _, b := range []byte(line) {
+				if b <= ' ' {
+					continue
+				}
+				if run = run<<8&0xffff00 | uint32(b); run > 0xffff && !yield(i, run) {
+					return
 				}
 			}
 		}
 	}
-	return start, votes[start] > 0
 }
 
-func notInWord(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' }
-
-// skeleton is a line's words and nothing else.
-func skeleton(line string) string { return strings.Join(strings.FieldsFunc(line, notInWord), "") }
+// skeleton is a line's letters and digits.
+func skeleton(line string) string {
+	return strings.Join(strings.FieldsFunc(line, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), "")
+}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"image"
 	"io"
 	"io/fs"
 	"os"
@@ -91,29 +92,57 @@ func (f *files) read(ctx context.Context, call *agent.Call, in readInput) (agent
 }
 
 // view shows the file as what it is. Naming an encoding says that it is text.
-func (f *files) view(ctx context.Context, o *opened, in readInput, known knowledge, model llm.Info) (view, error) {
+func (f *files) view(ctx context.Context, o *opened, in readInput, known knowledge, model llm.Info) (v view, err error) {
 	c, err := charsetOf(o, in.Encoding, known)
 	if err != nil {
 		return view{}, err
 	}
 	b := in.budget(model)
-	if c.isBinary(o.content) {
-		return view{}, fmt.Errorf(`%s is a binary file of %d bytes; look into it with a command, or set encoding (such as "utf-16le") if it is text`, o.path, o.info.Size())
-	}
-	v, err := viewLines(ctx, c.text(o), in.Offset, b, func() string {
-		if o.large || c.enc != nil {
-			return ""
+	switch {
+	case in.Encoding != "":
+	case bytes.HasPrefix(o.content, []byte("%PDF-")):
+		return viewPDF(ctx, o, in, b, model.Family == llm.Claude && f.seen.takesMedia())
+	case c.isBinary(o.content):
+		return viewBinary(o)
+	case isNotebook(o.path) && !o.large:
+		if n, ok := parseNotebook(c.text(o)); ok {
+			v, err = n.view(ctx, in.Offset, b)
+			v.encoding = c.name
+			return v, err
 		}
-		return fmt.Sprintf(" of %d", bytes.Count(bytes.TrimSuffix(o.content, []byte("\n")), []byte("\n"))+1)
-	})
+	}
+	whole := o.content
+	if o.large || strings.HasPrefix(c.name, "utf-16") {
+		whole = nil
+	}
+	v, err = viewLines(ctx, c.text(o), in.Offset, b, whole)
 	if v.encoding = c.name; c.name != "" && c.name != "utf-8" {
 		v.content = append(v.content, llm.Text("[Read as "+c.name+".]"))
 	}
 	return v, err
 }
 
-// viewLines shows text from a line on. ofTotal is asked only if lines are left.
-func viewLines(ctx context.Context, text io.Reader, offset int, b budget, ofTotal func() string) (view, error) {
+// viewBinary shows an image, and refuses anything else.
+func viewBinary(o *opened) (view, error) {
+	blocks, err := fitImage(o.content)
+	switch {
+	case errors.Is(err, image.ErrFormat):
+		return view{}, fmt.Errorf(`%s is a binary file of %d bytes; look into it with a command, or set encoding (such as "utf-16le") if it is text`, o.path, o.info.Size())
+	case o.large:
+		return view{}, fmt.Errorf("%s is an image of over %d MiB; shrink it with a command", o.path, maxSize>>20)
+	case err != nil:
+		return view{}, fmt.Errorf("%s is an image that cannot be shown: %w", o.path, err)
+	}
+	return mediaView(blocks...), nil
+}
+
+func mediaView(blocks ...llm.Block) view {
+	return view{content: blocks, part: part{Unit: unitMedia, First: 1, Last: 1}, total: 1}
+}
+
+// viewLines shows text from a line on. If lines are left, it says how many
+// there are in whole, unless that is nil.
+func viewLines(ctx context.Context, text io.Reader, offset int, b budget, whole []byte) (view, error) {
 	e, err := excerptOf(ctx, text, max(offset, 1), b)
 	switch {
 	case err != nil:
@@ -123,12 +152,18 @@ func viewLines(ctx context.Context, text io.Reader, offset int, b budget, ofTota
 	case e.last < e.first:
 		return view{}, fmt.Errorf("offset is %d, but the file ends at line %d", offset, e.last)
 	}
-	v := view{part: part{unitLine, e.first, e.last, e.cut || e.invalid}, total: e.last}
-	if e.more {
-		v.total = 0
-		e.text = fmt.Appendf(e.text, "[Lines %d-%d%s. For more, set offset to %d.]\n", e.first, e.last, ofTotal(), e.last+1)
+	v := view{part: part{Unit: unitLine, First: e.first, Last: e.last, Garbled: e.invalid}, total: e.last}
+	if e.cut {
+		v.part.CutAt = b.lineBytes
 	}
-	if e.cut && b.lineBytes == maxLineBytes {
+	if e.more {
+		v.total, e.text = 0, fmt.Appendf(e.text, "[Lines %d-%d", e.first, e.last)
+		if whole != nil {
+			e.text = fmt.Appendf(e.text, " of %d", 1+bytes.Count(whole[:len(whole)-1], []byte("\n")))
+		}
+		e.text = fmt.Appendf(e.text, ". For more, set offset to %d.]\n", e.last+1)
+	}
+	if e.cut && b.lineBytes <= maxLineBytes {
 		e.text = append(e.text, "[To see more of a cut line, set allow_large to true, with its offset and a limit of 1.]\n"...)
 	}
 	if e.invalid {

@@ -25,20 +25,23 @@ type part struct {
 	Unit  string `json:"unit"`
 	First int    `json:"first"`
 	Last  int    `json:"last"`
-	// Lossy says that some of it was cut short, or could not be decoded.
-	Lossy bool `json:"lossy,omitempty"`
+	// CutAt is the length in bytes at which some of them were cut short, if any were.
+	CutAt int `json:"cut_at,omitempty"`
+	// Garbled says that some bytes could not be shown as text.
+	Garbled bool `json:"garbled,omitempty"`
 }
 
 // The units of a [part].
 const (
 	unitLine  = "line"
 	unitPage  = "page"
+	unitCells = "cells" // lines of a notebook as it is rendered, with their images
 	unitMedia = "media" // the file as one image or PDF
 )
 
 // covers reports whether showing q would add nothing to p.
 func (p part) covers(q part) bool {
-	return p.Unit == q.Unit && p.First <= q.First && q.Last <= p.Last && (!p.Lossy || p == q)
+	return p.Unit == q.Unit && p.First <= q.First && q.Last <= p.Last && (p.CutAt == 0 || q.CutAt > 0 && q.CutAt <= p.CutAt)
 }
 
 // knowledge is what the model has of the last version of a file that it saw.
@@ -53,7 +56,7 @@ func (k knowledge) knownThrough(p part) (last int) {
 	parts := append(slices.Clone(k.shown), p)
 	slices.SortFunc(parts, func(a, b part) int { return a.First - b.First })
 	for _, q := range parts {
-		if q.Unit == p.Unit && !q.Lossy && q.First <= last+1 {
+		if q.Unit == p.Unit && q.CutAt == 0 && !q.Garbled && q.First <= last+1 {
 			last = max(last, q.Last)
 		}
 	}
@@ -109,8 +112,9 @@ func (s *seen) add(v sight) {
 // is shown once more than it had to be.
 func (s *seen) leaveWindow(e *session.Epoch) {
 	s.mediaRefused = s.mediaRefused || e.DropMedia
+	gone := func(p part) bool { return e.Drop > 0 || p.Unit == unitMedia || p.Unit == unitCells }
 	for path, k := range s.files {
-		k.inWindow = slices.DeleteFunc(slices.Clone(k.inWindow), func(p part) bool { return e.Drop > 0 || p.Unit == unitMedia })
+		k.inWindow = slices.DeleteFunc(slices.Clone(k.inWindow), gone)
 		s.files[path] = k
 	}
 }
