@@ -105,7 +105,7 @@ func (s *shell) run(ctx context.Context, call *agent.Call, in input) (agent.Resu
 	defer cancel()
 	out, began := &output{spills: s.spills}, time.Now()
 	exit, err := s.ws.Run(timed, workspace.Command{Args: script.args, Dir: dir, Env: unattended, Stdout: out, Stderr: out, Unconfined: in.Unconfined})
-	text := out.finish()
+	text := out.finish(styleOf(in.Command, out))
 	if errors.Is(err, exec.ErrNotFound) {
 		return agent.Errorf("bash is not installed, or not in PATH. On Windows it comes with Git."), nil
 	}
@@ -122,6 +122,21 @@ func (s *shell) run(ctx context.Context, call *agent.Call, in input) (agent.Resu
 		result.Content[0].Text = strings.TrimPrefix(result.Content[0].Text+"\n[now in "+now+"]", "\n")
 	}
 	return result, nil
+}
+
+// styleOf chooses how to shorten a command's output, if it needs shortening.
+func styleOf(command string, out *output) style {
+	if out.size <= untouched {
+		return paged
+	}
+	switch line := cmdline.Parse(command); {
+	case line.PrintsFiles():
+		return paged
+	case line.ReadOnly():
+		return listed
+	default:
+		return folded
+	}
 }
 
 // describeEnd says how a command failed, or "" if it did not.
