@@ -12,6 +12,7 @@ import (
 	"rein/internal/config"
 	"rein/internal/guard/limit"
 	"rein/internal/guard/retry"
+	"rein/internal/window/compact"
 	"rein/llm"
 )
 
@@ -63,18 +64,19 @@ func (o Options) config() (*config.Config, error) {
 
 // tuning is the options that the settings files also have.
 type tuning struct {
-	steps  int
-	usd    float64
-	effort string
-	retry  retry.Options
+	steps     int
+	usd       float64
+	effort    string
+	compactAt int
+	retry     retry.Options
 }
 
 func readTuning(cfg *config.Config, o Options) (tuning, error) {
-	t := tuning{steps: limit.DefaultSteps, usd: limit.DefaultUSD, retry: retry.Options{Retries: retry.DefaultRetries}}
+	t := tuning{steps: limit.DefaultSteps, usd: limit.DefaultUSD, compactAt: compact.DefaultAt, retry: retry.Options{Retries: retry.DefaultRetries}}
 	idle := retry.DefaultIdleTimeout.Seconds()
 	if err := errors.Join(
 		cfg.Get("maxTurns", &t.steps), cfg.Get("maxBudgetUsd", &t.usd), cfg.Get("effortLevel", &t.effort),
-		cfg.Get("maxRetries", &t.retry.Retries), cfg.Get("idleTimeoutSeconds", &idle),
+		cfg.Get("maxRetries", &t.retry.Retries), cfg.Get("idleTimeoutSeconds", &idle), cfg.Get("compactAtTokens", &t.compactAt),
 	); err != nil {
 		return t, err
 	}
@@ -91,6 +93,8 @@ func readTuning(cfg *config.Config, o Options) (tuning, error) {
 		return t, fmt.Errorf("--effort (effortLevel in the settings) is %q: it must be one of %s", t.effort, strings.Join(llm.Efforts, ", "))
 	case t.retry.Retries < 0:
 		return t, fmt.Errorf("maxRetries in the settings is %d: it must be 0 or more", t.retry.Retries)
+	case t.compactAt < 4000:
+		return t, fmt.Errorf("compactAtTokens in the settings is %d: it must be 4000 or more", t.compactAt)
 	case idle <= 0 || idle > 86_400:
 		return t, fmt.Errorf("idleTimeoutSeconds in the settings is %g: it must be more than 0, and at most a day", idle)
 	}

@@ -15,9 +15,11 @@ import (
 	"rein/internal/guard/limit"
 	"rein/internal/guard/permission"
 	"rein/internal/guard/retry"
+	"rein/internal/tool/deferred"
 	"rein/internal/tool/file"
 	"rein/internal/tool/search"
 	"rein/internal/tool/shell"
+	"rein/internal/window/compact"
 	"rein/internal/window/memory"
 	"rein/internal/window/plan"
 	"rein/internal/window/prompt"
@@ -68,6 +70,8 @@ func (p *parts) mechanisms(o Options, log *session.Log) []agent.Mechanism {
 	list := slices.Concat([]agent.Mechanism{
 		{Name: "workspace", Start: p.reportUntrusted, Close: func(*agent.Agent) error { return p.ws.Close() }},
 		p.modelMechanism(),
+		limit.Steps(p.tuning.steps),
+		compact.New(compact.Options{At: p.tuning.compactAt, Before: p.hooks.BeforeCompact}),
 
 		// What the model sees.
 		prompt.System(prompt.Custom{Replace: o.SystemPrompt, Append: o.AppendSystemPrompt}),
@@ -84,9 +88,9 @@ func (p *parts) mechanisms(o Options, log *session.Log) []agent.Mechanism {
 		shell.New(p.ws, filepath.Join(log.Folder(), "output")),
 		file.New(p.ws, filepath.Join(p.cfg.ProjectState, "rewrites")),
 		search.New(p.ws, p.gate.MayRead),
+		deferred.New(),
 	}, o.Mechanisms, []agent.Mechanism{
 		// What stops it, and what keeps it going.
-		limit.Steps(p.tuning.steps),
 		p.goals,
 		p.hooks.Mechanism(o.Fork),
 		p.gate.Mechanism(),
@@ -97,6 +101,9 @@ func (p *parts) mechanisms(o Options, log *session.Log) []agent.Mechanism {
 		limit.NewBudget(p.tuning.usd).Mechanism(),
 	})
 	for i := range list {
+		for _, t := range list[i].Tools {
+			t.Spare = !slices.Contains([]string{"Bash", "Read", "Write", "Edit", "ToolSearch", "UseTool"}, t.Name)
+		}
 		list[i].Tools = slices.DeleteFunc(slices.Clone(list[i].Tools), func(t *agent.Tool) bool { return p.gate.Removes(t.Name) })
 	}
 	return list

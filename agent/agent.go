@@ -43,11 +43,11 @@ type Agent struct {
 	run        ToolFunc
 	inbox      inbox
 	events     *Events
+	effort     string
 	outcome    Outcome // of the run under way
 
 	mu     sync.Mutex
 	model  llm.Model
-	effort string
 	cancel context.CancelFunc // of the run under way
 }
 
@@ -99,6 +99,9 @@ func (a *Agent) Model() llm.Model {
 	defer a.mu.Unlock()
 	return a.model
 }
+
+// Effort is how hard the model is asked to think.
+func (a *Agent) Effort() string { return a.effort }
 
 // SetModel changes the model from the next step on.
 func (a *Agent) SetModel(m llm.Model) {

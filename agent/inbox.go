@@ -63,7 +63,7 @@ func (a *Agent) deliverInbox(ctx context.Context) error {
 	}
 	for in, ok := a.inbox.take(); ok; in, ok = a.inbox.take() {
 		for _, m := range a.mechanisms {
-			if m.Input == nil {
+			if m.Input == nil || len(in.Content) == 0 {
 				continue
 			}
 			if err := m.Input(ctx, a, &in); err != nil {

@@ -34,7 +34,8 @@ type Mechanism struct {
 	Start func(ctx context.Context, a *Agent) error
 
 	// Input is called before something from the inbox is recorded, and may
-	// change it. If it returns an error, the input is dropped.
+	// change it. If it returns an error, the input is dropped. If it takes the
+	// content away, later mechanisms are not asked, and the model sees nothing.
 	Input func(ctx context.Context, a *Agent, in *Input) error
 
 	// BeforeStep returns records, such as notes, to append before each request.

@@ -110,8 +110,10 @@ func (a *Agent) Renew(ctx context.Context, model llm.Model, e session.Epoch) err
 		records = append(records, more...)
 	}
 	for _, t := range a.tools {
-		if (t.Listed == nil || t.Listed(info)) && (!t.Deferred || info.DefersTools) {
-			e.Prompt.Tools = append(e.Prompt.Tools, t.Spec())
+		if deferred := t.DeferredFor(info); (t.Listed == nil || t.Listed(info)) && (!deferred || info.DefersTools) {
+			spec := t.Spec()
+			spec.Deferred = deferred
+			e.Prompt.Tools = append(e.Prompt.Tools, spec)
 		}
 	}
 	return a.Record(records...)

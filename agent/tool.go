@@ -18,6 +18,8 @@ type Tool struct {
 	// Deferred keeps the tool's schema out of the prompt until it is searched
 	// for. A call by its name works all the same.
 	Deferred bool
+	// Spare defers the tool for a model with a very small window only.
+	Spare bool
 	// Listed, if set, says whether a model is told of the tool at all.
 	Listed func(llm.Info) bool
 	// Forward, if set, makes the tool a stand-in: a call to it is handled, by
@@ -79,9 +81,15 @@ func NewRawTool(name, description string, inputSchema json.RawMessage,
 	return t, nil
 }
 
+// DeferredFor reports whether the tool's schema is kept out of this model's prompt.
+func (t *Tool) DeferredFor(model llm.Info) bool {
+	const smallWindow = 8192
+	return t.Deferred || t.Spare && 0 < model.Window && model.Window <= smallWindow
+}
+
 // Spec describes the tool to a model.
 func (t *Tool) Spec() llm.Tool {
-	return llm.Tool{Name: t.Name, Description: t.Description, Schema: t.schema().advertised(), Deferred: t.Deferred}
+	return llm.Tool{Name: t.Name, Description: t.Description, Schema: t.schema().advertised()}
 }
 
 // Effects is what a tool says that one call will do. Tools only declare; they

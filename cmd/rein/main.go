@@ -35,7 +35,7 @@ func run(args []string) int {
 	root := rootCommand()
 	// With -p, a word such as "undo" is the prompt.
 	if !slices.Contains(args, "-p") && !slices.Contains(args, "--print") {
-		root.AddCommand(demoCommand(), sessionsCommand(), trustCommand(), permissionsCommand())
+		root.AddCommand(demoCommand(), sessionsCommand(), contextCommand(), trustCommand(), permissionsCommand())
 		root.AddCommand(slices.Concat(undoCommands(), memoryCommands(), providerCommands())...)
 	}
 	root.SetArgs(args)

@@ -106,7 +106,7 @@ func TestResumesAfterAFullDisk(tt *testing.T) {
 
 func TestSessionsAreListedAndFound(tt *testing.T) {
 	t := newTrial(tt)
-	t.has(t.run(llmtest.Steps(), "--continue").exits(1).stderr, "no session to continue")
+	t.has(t.run(llmtest.Steps(), "--continue").exits(1).stderr, "there is no session")
 	t.rein("-p", "first \x1b[31m任务").exits(0)
 	first, log := t.newestSession()
 	t.rein("-p", "LATER").exits(0)

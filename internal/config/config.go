@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"rein/internal/workspace"
-	"rein/session"
 )
 
 // Options say where rein starts.
@@ -96,22 +95,6 @@ func slug(path string) string {
 	}, filepath.Base(path))
 	digest := sha256.Sum256([]byte(path))
 	return fmt.Sprintf("%.40s-%x", name, digest[:6])
-}
-
-// Sessions is where the sessions started in Dir are kept.
-func (c *Config) Sessions() session.Store {
-	return session.Store(filepath.Join(c.StateDir, "sessions", slug(c.Dir)))
-}
-
-// AllSessions returns the stores of every folder that rein has worked in.
-func (c *Config) AllSessions() []session.Store {
-	parent := filepath.Join(c.StateDir, "sessions")
-	folders, _ := os.ReadDir(parent) // none is as good as unreadable
-	stores := make([]session.Store, len(folders))
-	for i, folder := range folders {
-		stores[i] = session.Store(filepath.Join(parent, folder.Name()))
-	}
-	return stores
 }
 
 // ProjectDirs are the folders whose .rein and .claude count: Root, then Dir if

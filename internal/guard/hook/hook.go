@@ -74,7 +74,8 @@ func (h *Hooks) SubagentMechanism(agentType string) agent.Mechanism {
 type turn struct {
 	*Hooks
 	agentType string // empty for the main agent
-	source    string // of the next SessionStart; empty if none is due
+	source    string // how the session started
+	compacted bool   // since the model's last reply
 	forked    bool
 	started   bool
 	blocks    int // by Stop hooks, since the user's last input
@@ -86,11 +87,10 @@ func (t *turn) observe(r *session.Record) {
 		t.source = "fork"
 	case !t.started:
 		t.source = "resume"
-	case r.Epoch != nil && r.Epoch.Drop > 0:
-		t.source = "compact"
 	case r.From == session.FromUser:
 		t.blocks = 0
 	}
+	t.compacted = r.Epoch != nil && r.Epoch.Drop > 0 || t.compacted && r.From != session.FromModel
 }
 
 func (t *turn) start(ctx context.Context, a *agent.Agent) error {
@@ -98,7 +98,7 @@ func (t *turn) start(ctx context.Context, a *agent.Agent) error {
 		a.Notify("%s", warning)
 	}
 	t.started = true
-	v := t.sessionStart(ctx, a)
+	v := t.sessionStart(ctx, a, t.source)
 	for _, text := range v.context {
 		a.Tell(name, text)
 	}
@@ -106,16 +106,16 @@ func (t *turn) start(ctx context.Context, a *agent.Agent) error {
 }
 
 func (t *turn) afterCompaction(ctx context.Context, a *agent.Agent) ([]*session.Record, error) {
-	if t.source == "" {
+	if !t.compacted {
 		return nil, nil
 	}
-	v := t.sessionStart(ctx, a)
+	v := t.sessionStart(ctx, a, "compact")
 	return v.notes(), v.err()
 }
 
-func (t *turn) sessionStart(ctx context.Context, a *agent.Agent) verdict {
-	v := t.fire(ctx, a, firing{event: sessionStart, subject: t.source, fields: fields{"source": t.source, "model": a.Model().Info().ID}})
-	if t.source = ""; v.blocks() && ctx.Err() == nil { // there is nothing to block, but the user should hear it
+func (t *turn) sessionStart(ctx context.Context, a *agent.Agent, source string) verdict {
+	v := t.fire(ctx, a, firing{event: sessionStart, subject: source, fields: fields{"source": source, "model": a.Model().Info().ID}})
+	if v.blocks() && ctx.Err() == nil { // there is nothing to block, but the user should hear it
 		a.Notify("%s hook: %s", sessionStart, v.advice.Reason)
 	}
 	return v

@@ -67,6 +67,9 @@ func (r *retrier) ask(ctx context.Context, step *agent.Step, next agent.ModelFun
 			return nil, err
 		}
 	}
+	if r.fellBack && step.Side && step.Model.Info().ID == step.Agent.Model().Info().ID {
+		step.Model = r.Fallback
+	}
 	tried := map[llm.ErrorKind]int{}
 	for retries := 0; ; {
 		reply, err := next(ctx, step)
