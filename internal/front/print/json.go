@@ -1,9 +1,14 @@
 package print
 
 import (
+	"encoding/json"
+	"fmt"
+	"strings"
 	"time"
 
 	"rein/agent"
+	"rein/internal/clip"
+	"rein/internal/guard/goal"
 	"rein/internal/guard/limit"
 	"rein/llm"
 	"rein/session"
@@ -114,6 +119,11 @@ func (p *printer) resultMessage(o agent.Outcome) object {
 	switch o.Reason {
 	case agent.Completed:
 		result["result"] = o.Answer
+		if p.tally.structured != nil {
+			result["structured_output"] = p.tally.structured
+		}
+	case goal.NoAnswer:
+		result["subtype"], result["errors"] = "error_max_structured_output_retries", []string{o.Detail}
 	case agent.ModelFailed, agent.Refused: // Claude Code calls these a success, with is_error set
 		result["result"] = o.Detail
 	case limit.MaxTurns, limit.MaxBudget:
@@ -122,6 +132,20 @@ func (p *printer) resultMessage(o agent.Outcome) object {
 		result["subtype"], result["errors"] = "error_during_execution", []string{o.Detail}
 	}
 	return p.message("result", result)
+}
+
+// inertJSON is [clip.Inert] for compact JSON, whose value must not change: it
+// writes escapes in place of stand-ins.
+func inertJSON(value json.RawMessage) string {
+	var out strings.Builder
+	for _, r := range string(value) {
+		if r > '~' && clip.Inert(string(r)) != string(r) {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
 }
 
 func orNull[T comparable](v T) any {

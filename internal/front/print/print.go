@@ -11,9 +11,11 @@ import (
 
 	"rein/agent"
 	"rein/internal/clip"
+	"rein/internal/guard/goal"
 	"rein/internal/guard/hook"
 	"rein/internal/guard/limit"
 	"rein/internal/jsonx"
+	"rein/internal/window/plan"
 	"rein/session"
 )
 
@@ -39,7 +41,8 @@ type printer struct {
 	Options
 	agent  *agent.Agent
 	tally  tally
-	failed error // the first write to Stdout that did
+	todos  plan.List // as last shown
+	failed error     // the first write to Stdout that did
 }
 
 // Run gives the agent the prompt, shows the run, and returns the exit status
@@ -56,6 +59,10 @@ func Run(ctx context.Context, a *agent.Agent, prompt string, o Options) int {
 	switch answer := strings.TrimRight(outcome.Answer, "\n"); {
 	case o.Format != Text:
 		p.write(jsonx.Line(p.resultMessage(outcome)))
+	case a.Tool(goal.AnswerTool) != nil: // a program reads this: the JSON, or nothing
+		if outcome.Reason == agent.Completed {
+			p.write([]byte(inertJSON(p.tally.structured) + "\n"))
+		}
 	case answer != "" && len(outcome.Reply.Calls()) == 0:
 		p.write([]byte(clip.Inert(answer) + "\n"))
 	}
@@ -71,7 +78,7 @@ func Run(ctx context.Context, a *agent.Agent, prompt string, o Options) int {
 func exitStatus(reason agent.Reason) int {
 	statuses := map[agent.Reason]int{
 		agent.Completed: 0, limit.MaxTurns: 3, limit.MaxBudget: 4, limit.Circling: 5, agent.Refused: 6,
-		hook.Stopped: 7, agent.Interrupted: 130,
+		hook.Stopped: 7, goal.Unmet: 8, goal.NoAnswer: 8, agent.Interrupted: 130,
 	}
 	if status, ok := statuses[reason]; ok {
 		return status

@@ -11,14 +11,19 @@ import (
 
 	"rein/agent"
 	"rein/internal/clip"
+	"rein/internal/window/plan"
 	"rein/llm"
 	"rein/session"
 )
 
 const lineWidth = 200 // in bytes
 
-// progress tells a person what the model says on the way, and which calls fail.
+// progress tells a person what the model says on the way, which calls fail,
+// and how the todo list changes.
 func (p *printer) progress(r *session.Record) {
+	if list, ok := plan.Listed.Of(r); ok && p.Format == Text {
+		p.showTodos(list)
+	}
 	if p.Format != Text || r.Message == nil {
 		return
 	}
@@ -33,6 +38,16 @@ func (p *printer) progress(r *session.Record) {
 			p.say("  ✗ %s", ends(llm.JoinText(b.Content)))
 		}
 	}
+}
+
+// showTodos shows the items that are new or have a new status.
+func (p *printer) showTodos(list plan.List) {
+	for _, todo := range list {
+		if !slices.ContainsFunc(p.todos, func(old plan.Todo) bool { return old.Content == todo.Content && old.Status == todo.Status }) {
+			p.say("  %s", plan.List{todo})
+		}
+	}
+	p.todos = list
 }
 
 // ends gives a failure's first line, which for most tools is the cause, and its
@@ -65,6 +80,12 @@ func (p *printer) short(path string) string {
 // closeWith says what the run took and, if it ended early, why, what was done
 // and how to go on.
 func (p *printer) closeWith(o agent.Outcome) {
+	if p.tally.plan != "" {
+		if p.Format == Text && p.tally.plan != o.Answer {
+			p.say("The plan:\n%s", p.tally.plan)
+		}
+		p.say(`rein: the plan has not been carried out. To approve it: rein -p --resume %s --permission-mode sandbox "Carry out the plan."`, p.agent.ID())
+	}
 	if o.Reason != agent.Completed {
 		p.say("rein: %s", o.Detail)
 		if done := p.done(); done != "" {

@@ -1,9 +1,12 @@
 package print
 
 import (
+	"encoding/json"
 	"time"
 
 	"rein/agent"
+	"rein/internal/guard/goal"
+	"rein/internal/window/plan"
 	"rein/llm"
 	"rein/session"
 )
@@ -16,10 +19,16 @@ type tally struct {
 	writing map[string]string        // call id → the file that it will write
 	written map[string]bool
 	denials []agent.Denial
+
+	structured json.RawMessage // the last answer that matched the schema
+	plan       string          // proposed, with nobody there to approve it
 }
 
 func newTally() tally {
-	return tally{time.Now(), map[string]session.Spend{}, map[string]int{}, map[string]string{}, map[string]bool{}, []agent.Denial{}}
+	return tally{
+		began: time.Now(), spend: map[string]session.Spend{}, calls: map[string]int{},
+		writing: map[string]string{}, written: map[string]bool{}, denials: []agent.Denial{},
+	}
 }
 
 func (t *tally) start(call agent.CallStarted) {
@@ -39,6 +48,12 @@ func (t *tally) add(r *session.Record) {
 	}
 	if denial, ok := agent.Denied.Of(r); ok {
 		t.denials = append(t.denials, denial)
+	}
+	if value, ok := goal.Answered.Of(r); ok {
+		t.structured = value
+	}
+	if proposal, ok := plan.Proposed.Of(r); ok {
+		t.plan = proposal.Plan
 	}
 	if r.From == session.FromTool {
 		result := r.Message.Content[0]

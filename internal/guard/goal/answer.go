@@ -1,0 +1,149 @@
+package goal
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"rein/agent"
+	"rein/internal/clip"
+	"rein/internal/workspace"
+	"rein/llm"
+	"rein/session"
+)
+
+// AnswerTool is the tool that an agent has if its answer must match a schema.
+const AnswerTool = "StructuredOutput"
+
+// Answered is the kind of record that holds an answer which matches the schema.
+// The last one of a completed run is the run's.
+const Answered session.Kind[json.RawMessage] = "structured_output"
+
+const answerDescription = "Give your final answer, once the work is done. A program reads it, so it counts only through this tool. The call ends your turn."
+
+// answer holds the model to a schema. The zero value expects nothing.
+type answer struct {
+	schema *schema
+	tool   *agent.Tool
+
+	calls   []string        // the ids of the last reply's calls to the tool
+	given   json.RawMessage // by the last of them that was valid
+	news    bool            // since that reply, there is something that the model must read
+	misses  int             // since the user's last input or the last valid answer
+	problem string          // with the last miss
+}
+
+func (s *answer) expect(ws *workspace.Workspace, source string) (err error) {
+	if s.schema, err = loadSchema(ws, source); err != nil {
+		return err
+	}
+	s.tool, err = agent.NewRawTool(AnswerTool, answerDescription, s.schema.input,
+		func(json.RawMessage) agent.Effects { return agent.Effects{ReadOnly: true, Ordered: true} },
+		func(_ context.Context, _ *agent.Call, input json.RawMessage) (agent.Result, error) {
+			value, err := s.schema.match(s.schema.unwrap(input))
+			if err != nil {
+				return agent.Result{}, err
+			}
+			result := agent.Text("Accepted.")
+			result.Records = []*session.Record{Answered.New(value)}
+			return result, nil
+		})
+	return err
+}
+
+func (s *answer) observe(r *session.Record) {
+	if s.tool == nil {
+		return
+	}
+	if value, ok := Answered.Of(r); ok {
+		s.given, s.misses = value, 0
+	}
+	if v, ok := checked.Of(r); ok && v.Check == schemaCheck {
+		s.misses, s.problem = s.misses+1, v.Reason
+	}
+	switch {
+	case r.Message == nil:
+	case r.From == session.FromModel:
+		s.calls, s.given, s.news = nil, nil, false
+		for _, call := range r.Message.Calls() {
+			if call.Name == AnswerTool {
+				s.calls = append(s.calls, call.ID)
+			}
+		}
+	case r.From == session.FromUser:
+		s.misses, s.news = 0, true
+	case r.From != session.FromTool:
+		s.news = true
+	case r.Message.Content[0].IsError:
+		s.news = true
+		if result := r.Message.Content[0]; slices.Contains(s.calls, result.ID) {
+			s.misses, s.problem = s.misses+1, llm.JoinText(result.Content)
+		}
+	}
+}
+
+// beforeStep ends a run that has used up its tries. It also starts an epoch if
+// a resumed one lists the tool with another schema than this run's, or with none.
+func (s *answer) beforeStep(ctx context.Context, a *agent.Agent) error {
+	if err := s.exhausted(); err != nil {
+		return err
+	}
+	var listed, wanted json.RawMessage
+	for _, t := range a.Window().Epoch.Prompt.Tools {
+		if t.Name == AnswerTool {
+			listed = t.Schema
+		}
+	}
+	if t := a.Tool(AnswerTool); t != nil {
+		wanted = t.Spec().Schema
+	}
+	if bytes.Equal(listed, wanted) {
+		return nil
+	}
+	return a.Renew(ctx, a.Model(), session.Epoch{Reason: "schema"})
+}
+
+// conclude makes an accepted answer the model's last reply. That saves a
+// request, and the run ends as any other does, stop checks included.
+func (s *answer) conclude(ctx context.Context, step *agent.Step, next agent.ModelFunc) (*llm.Message, error) {
+	if step.Side || s.given == nil || s.news {
+		return next(ctx, step)
+	}
+	step.Agent.Emit(llm.Delta{Type: llm.TextBlock, Text: string(s.given)})
+	return &llm.Message{
+		Role: llm.Assistant, ID: session.NewID(), Model: step.Model.Info().ID, Stop: llm.EndTurn,
+		Content: []llm.Block{llm.Text(string(s.given))},
+	}, nil
+}
+
+const schemaCheck = "--json-schema"
+
+// check reports whether the last reply is JSON that matches, which it also is
+// if the model wrote it without the tool. If not, it sends the model back.
+func (s *answer) check(a *agent.Agent, reply *llm.Message) (bool, error) {
+	if s.tool == nil {
+		return true, nil
+	}
+	value, err := s.schema.match([]byte(reply.Text()))
+	if err == nil {
+		err = a.Record(Answered.New(value))
+		return err == nil, err
+	}
+	if err := a.Record(checked.New(verdict{Check: schemaCheck, Reason: clip.Line(err.Error(), 400)})); err != nil {
+		return false, err
+	}
+	if s.misses < maxTries {
+		a.Tell(name, "You are not done. Give your final answer, as it stands now, by calling "+AnswerTool+".")
+	}
+	return false, s.exhausted()
+}
+
+func (s *answer) exhausted() error {
+	if s.misses >= maxTries {
+		return &agent.Stop{Reason: NoAnswer, Detail: fmt.Sprintf(
+			"Stopped, since %d answers in a row did not match --json-schema. The last: %s", s.misses, clip.Line(s.problem, 400))}
+	}
+	return nil
+}
