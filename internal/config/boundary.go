@@ -1,32 +1,247 @@
 package config
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"rein/internal/config/gitdir"
+	"rein/internal/textfile"
 	"rein/internal/workspace"
 )
 
-// secretsAtHome are where tools keep keys and logins, under the home directory.
-var secretsAtHome = []string{".ssh", ".gnupg", ".aws", ".netrc", ".git-credentials", ".claude.json"}
+// The lists below have one path a line, under the home directory.
+
+// secretsAtHome are where tools keep keys and logins.
+const secretsAtHome = `.ssh
+.gnupg
+.password-store
+.pki
+.netrc
+.git-credentials
+.config/git/credentials
+.config/gh
+.config/glab-cli
+.config/hub
+.aws
+.azure
+.config/gcloud
+.config/doctl
+.config/rclone
+.config/sops
+.config/op
+.oci
+.boto
+.s3cfg
+.kube
+.docker/config.json
+.config/containers/auth.json
+.terraform.d/credentials.tfrc.json
+.terraformrc
+.pulumi/credentials.json
+.vault-token
+.pgpass
+.my.cnf
+.npmrc
+.yarnrc.yml
+.pypirc
+.gem/credentials
+.cargo/credentials
+.cargo/credentials.toml
+.m2/settings-security.xml
+.config/composer/auth.json
+.cache/huggingface/token
+.cache/huggingface/stored_tokens
+.claude.json
+.codex
+.gemini
+.config/anthropic
+.config/github-copilot
+.local/share/opencode/auth.json
+.local/share/keyrings
+.local/share/kwalletd
+.bash_history
+.zsh_history
+.local/share/fish/fish_history
+.mozilla
+.thunderbird
+.config/google-chrome
+.config/chromium
+.config/BraveSoftware
+.config/microsoft-edge
+snap/firefox
+snap/chromium
+Library/Keychains
+Library/Cookies
+Library/Safari
+Library/Application Support/Google/Chrome
+Library/Application Support/Firefox`
+
+// shellFiles are run by each new shell, and are where people export their keys.
+const shellFiles = `.profile
+.bash_profile
+.bashrc
+.zshenv
+.zprofile
+.zshrc
+.config/fish/config.fish`
+
+// runAtHome holds what else is run without anyone asking for it. It matters
+// when an added folder holds it, or a link leads from it into the project.
+const runAtHome = `.gitconfig
+.config/git
+.config/fish
+.config/autostart
+.config/systemd
+Library/LaunchAgents`
 
 // Boundary returns the boundary of the project, with addDirs and those of the
 // settings writable too. The home directory, and any folder above it, never is.
 func (c *Config) Boundary(addDirs []string) (workspace.Boundary, error) {
 	var b workspace.Boundary
+	var added []string
+	for key, list := range map[string]*[]string{
+		"sandbox.filesystem.allowWrite": &added, "sandbox.filesystem.denyWrite": &b.Protected,
+		"sandbox.filesystem.allowRead": &b.Readable, "sandbox.filesystem.denyRead": &b.Secret,
+	} {
+		paths, err := c.List(key)
+		if err != nil {
+			return b, err
+		}
+		*list = c.resolve(c.Root, paths)
+	}
 	more, err := c.List("permissions.additionalDirectories")
 	if err != nil {
 		return b, err
 	}
-	ws := c.Workspace()
-	for _, dir := range slices.Concat([]string{c.Root}, addDirs, more) {
-		if dir = workspace.Real(ws.Abs(dir)); !workspace.Within(dir, c.Home) {
+	for _, dir := range slices.Concat([]string{c.Root}, c.resolve(c.Dir, slices.Concat(addDirs, more)), added) {
+		if !workspace.Within(dir, c.Home) && !slices.Contains(b.Writable, dir) {
 			b.Writable = append(b.Writable, dir)
 		}
 	}
-	b.Secret = []string{c.StateDir}
-	for _, name := range secretsAtHome {
-		b.Secret = append(b.Secret, workspace.Real(filepath.Join(c.Home, name)))
-	}
+	b.Secret = append(b.Secret, c.secretPaths()...)
+	b.Readable = append(b.Readable, c.CacheDir())
+	c.protect(&b)
 	return b, nil
+}
+
+// CacheDir holds the project's own copies of build caches, which commands write to.
+func (c *Config) CacheDir() string { return filepath.Join(workspace.Real(c.ProjectState), "cache") }
+
+// resolve reads paths as users write them: absolute, under ~, or relative to dir.
+func (c *Config) resolve(dir string, paths []string) (resolved []string) {
+	ws := workspace.New(c.Root, dir, c.Home, nil)
+	for _, path := range paths {
+		if path = strings.TrimSpace(path); path != "" {
+			resolved = append(resolved, workspace.Real(ws.Abs(strings.TrimSuffix(path, "/**"))))
+		}
+	}
+	return resolved
+}
+
+// atHome resolves a list of paths. It is on the way to the first request, so it
+// looks at each of the home's entries once, and no further where there is none.
+func (c *Config) atHome(list string) (paths []string) {
+	exists := map[string]bool{}
+	for name := range strings.SplitSeq(list, "\n") {
+		top, rest, _ := strings.Cut(name, "/")
+		if _, known := exists[top]; !known {
+			_, err := os.Lstat(filepath.Join(c.Home, top))
+			exists[top] = err == nil
+		}
+		path := filepath.Join(c.Home, name)
+		if moved := c.Getenv(movedBy(top)); filepath.IsAbs(moved) && rest != "" {
+			paths = append(paths, workspace.Real(filepath.Join(moved, rest)))
+		}
+		if exists[top] {
+			path = workspace.Real(path)
+		}
+		paths = append(paths, path)
+	}
+	return paths
+}
+
+// movedBy names the variable that puts a folder of the home elsewhere, or is "".
+func movedBy(folder string) string {
+	return map[string]string{".config": "XDG_CONFIG_HOME", ".cache": "XDG_CACHE_HOME", ".cargo": "CARGO_HOME", ".docker": "DOCKER_CONFIG"}[folder]
+}
+
+// secretVariables name files of keys, or lists of them.
+const secretVariables = `AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE GOOGLE_APPLICATION_CREDENTIALS CLOUDSDK_CONFIG
+	AZURE_CONFIG_DIR KUBECONFIG GNUPGHOME GH_CONFIG_DIR NETRC PGPASSFILE XAUTHORITY`
+
+func (c *Config) secretPaths() []string {
+	paths := append(c.atHome(secretsAtHome), workspace.Real(c.StateDir), workspace.Real(filepath.Join(c.ClaudeDir, ".credentials.json")))
+	if dir := c.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(dir) {
+		paths = append(paths, filepath.Join(dir, "containers", "auth.json"))
+	}
+	for variable := range strings.FieldsSeq(secretVariables) {
+		for _, path := range c.resolve(c.Dir, filepath.SplitList(c.Getenv(variable))) {
+			if !workspace.Within(path, c.Home) && !workspace.Within(path, c.Dir) && path != os.DevNull {
+				paths = append(paths, path)
+			}
+		}
+	}
+	mayHoldKeys := c.atHome(shellFiles + "\n.env")
+	for _, dir := range c.ProjectDirs() {
+		mayHoldKeys = append(mayHoldKeys, filepath.Join(dir, ".env"), filepath.Join(dir, ".env.local"), filepath.Join(dir, ".envrc"))
+	}
+	for _, l := range c.Layers {
+		switch path, _ := filepath.Abs(l.Path); {
+		case l.Path == "--settings":
+		case l.Scope == User && l.values["env"] != nil:
+			paths = append(paths, workspace.Real(path))
+		default:
+			mayHoldKeys = append(mayHoldKeys, path)
+		}
+	}
+	for _, path := range mayHoldKeys {
+		text, _ := textfile.Read(path) // what rein cannot read, it has no key from
+		if slices.ContainsFunc(c.Secrets(), func(key string) bool { return strings.Contains(text, key) }) {
+			paths = append(paths, workspace.Real(path))
+		}
+	}
+	return paths
+}
+
+// protect completes b.Protected and b.Repositories.
+func (c *Config) protect(b *workspace.Boundary) {
+	paths := append(c.atHome(shellFiles+"\n"+runAtHome), workspace.Real(c.UserDir), workspace.Real(c.ClaudeDir))
+	for _, l := range c.Layers {
+		if path, _ := filepath.Abs(l.Path); l.Path != "--settings" {
+			paths = append(paths, workspace.Real(path))
+		}
+	}
+	userConfigs := []string{filepath.Join(c.Home, ".gitconfig"), filepath.Join(filepath.Dir(c.UserDir), "git", "config")}
+	dirs := slices.Clone(b.Writable)
+	if c.Dir != c.Root {
+		dirs = append(dirs, c.Dir)
+	}
+	for _, dir := range dirs {
+		own := []string{filepath.Join(dir, ".rein"), filepath.Join(dir, ".claude"), filepath.Join(dir, ".mcp.json")}
+		if repo, ok := gitdir.Open(dir); ok {
+			own, paths = append(own, repo.Controls()...), append(paths, repo.Referred(c.Home, userConfigs...)...)
+			if !workspace.WithinAny(b.Writable, repo.Common) && !workspace.Within(repo.Common, c.Home) && repo.Acknowledged() {
+				b.Repositories = append(b.Repositories, repo.Common)
+			}
+		}
+		for _, path := range own {
+			if paths = append(paths, path); isLink(path) {
+				paths = append(paths, workspace.Real(path))
+			}
+		}
+	}
+	for _, path := range paths { // the rest cannot be written to anyway
+		if workspace.WithinAny(b.Writable, path) || workspace.WithinAny(b.Repositories, path) {
+			b.Protected = append(b.Protected, path)
+		}
+	}
+	slices.Sort(b.Protected)
+	b.Protected = slices.Compact(b.Protected)
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
 }

@@ -12,7 +12,12 @@ import (
 type Boundary struct {
 	// Writable holds the project and the added folders.
 	Writable []string
+	// Repositories are the git folders of linked worktrees and submodules, where
+	// those lie outside Writable. Commands write there, so that git works; they
+	// are not part of the project, and their zone is Outside.
+	Repositories []string
 	// Protected paths would run code later, or widen rein's rights, if written.
+	// They need not exist. One that is a link is listed beside its target.
 	Protected []string
 	// Secret paths hold keys, logins and rein's own state.
 	Secret []string
@@ -33,9 +38,7 @@ const (
 
 // Zone returns the zone of a path that has been through [Real].
 func (b Boundary) Zone(path string) Zone {
-	under := func(dirs []string) bool {
-		return slices.ContainsFunc(dirs, func(dir string) bool { return Within(dir, path) })
-	}
+	under := func(dirs []string) bool { return WithinAny(dirs, path) }
 	switch {
 	case under(b.Secret) && !under(b.Readable):
 		return Secret
@@ -46,6 +49,11 @@ func (b Boundary) Zone(path string) Zone {
 	default:
 		return Writable
 	}
+}
+
+// WithinAny reports whether path is [Within] one of dirs.
+func WithinAny(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(dir, path) })
 }
 
 // ProtectedNames are protected at any depth and in any letter case.

@@ -1,10 +1,21 @@
-// Package sandbox confines the commands of a workspace.
+// Package sandbox confines the commands of a workspace: they write only to the
+// project, cannot read keys, and reach other hosts only through a proxy.
+//
+// This package chooses a back end, tests it, and says what was blocked. Package
+// helper starts the commands, and watch covers what the back end cannot.
 package sandbox
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
 
-	"rein/agent"
 	"rein/internal/config"
 	"rein/internal/workspace"
 )
@@ -22,17 +33,198 @@ type Options struct {
 	MayConnect func(ctx context.Context, host string, port int) error
 }
 
+// The values of sandbox.backend.
+const (
+	backendAuto       = "auto"
+	backendNamespaces = "namespaces"
+	backendLandlock   = "landlock"
+	backendSeatbelt   = "seatbelt"
+	backendNone       = "none"
+)
+
 // Sandbox confines the commands of one workspace.
-type Sandbox struct{}
+type Sandbox struct {
+	o   Options
+	cfg *config.Config
+	ws  *workspace.Workspace
+	// backends are to be tried in turn. If there is none, noBackend says why.
+	backends  []string
+	noBackend error
+	passEnv   []string
+	notes     notes
+
+	life  context.Context
+	close context.CancelFunc
+
+	mu      sync.Mutex
+	attempt *attempt
+}
+
+// attempt is the making of a cell, which takes some milliseconds.
+type attempt struct {
+	done chan struct{}
+	cell *cell
+	err  error
+}
 
 // New makes the sandbox of ws, and sets ws.Sandbox. It starts nothing yet.
 func New(cfg *config.Config, ws *workspace.Workspace, o Options) (*Sandbox, error) {
-	return &Sandbox{}, nil
+	s := &Sandbox{o: o, cfg: cfg, ws: ws}
+	if err := s.readSettings(); err != nil {
+		return nil, err
+	}
+	if s.o.MayConnect == nil {
+		s.o.MayConnect = func(context.Context, string, int) error { return errors.New("no host is allowed here") }
+	}
+	s.life, s.close = context.WithCancel(context.Background())
+	ws.Sandbox = s
+	return s, nil
+}
+
+func (s *Sandbox) readSettings() (err error) {
+	enabled, backend := true, backendAuto
+	s.passEnv, err = s.cfg.List("sandbox.passEnv")
+	if err = errors.Join(err, s.cfg.Get("sandbox.enabled", &enabled), s.cfg.Get("sandbox.backend", &backend)); err != nil {
+		return err
+	}
+	for _, pattern := range s.passEnv {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("sandbox.passEnv in the settings has %q: give a variable's name, in which * stands for any text", pattern)
+		}
+	}
+	known := []string{backendAuto, backendNamespaces, backendLandlock, backendSeatbelt, backendNone}
+	switch backend = strings.ToLower(strings.TrimSpace(backend)); {
+	case !slices.Contains(known, backend):
+		return fmt.Errorf("sandbox.backend in the settings is %q: it must be one of %s", backend, strings.Join(known, ", "))
+	case s.o.Off || !enabled || backend == backendNone:
+		s.noBackend = errors.New("it is switched off in the settings")
+	case runtime.GOOS != "linux" && runtime.GOOS != "darwin":
+		s.noBackend = errors.New("rein has none for " + runtime.GOOS)
+	case backend != backendAuto:
+		s.backends = []string{backend}
+	case runtime.GOOS == "darwin":
+		s.backends = []string{backendSeatbelt}
+	default:
+		s.backends = []string{backendNamespaces, backendLandlock}
+	}
+	return nil
+}
+
+// deniedReads adds those of sandbox.filesystem.denyRead that are patterns, which
+// the boundary can hold only as plain names.
+func (s *Sandbox) deniedReads() (patterns []string) {
+	if s.o.DeniedReads != nil {
+		patterns = slices.Clone(s.o.DeniedReads())
+	}
+	for _, secret := range s.ws.Boundary.Secret {
+		if strings.Contains(secret, "*") {
+			patterns = append(patterns, filepath.ToSlash(secret))
+		}
+	}
+	for i, pattern := range patterns {
+		patterns[i] = strings.TrimSuffix(pattern, "/**")
+	}
+	return patterns
+}
+
+// prepare begins to make the cell, unless there is one that works.
+func (s *Sandbox) prepare() *attempt {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var dead *cell
+	if s.attempt != nil {
+		if dead = s.attempt.made(); dead == nil || !dead.gone() || s.life.Err() != nil {
+			return s.attempt
+		}
+	}
+	a := &attempt{done: make(chan struct{})}
+	go func() {
+		defer close(a.done)
+		if dead != nil {
+			dead.close()
+		}
+		if a.err = s.life.Err(); a.err == nil {
+			a.cell, a.err = newCell(s)
+		}
+	}()
+	s.attempt = a
+	return a
+}
+
+// made returns the cell if it is ready, or nil.
+func (a *attempt) made() *cell {
+	select {
+	case <-a.done:
+		return a.cell
+	default:
+		return nil
+	}
+}
+
+// current returns the cell if there is one already, or nil.
+func (s *Sandbox) current() *cell {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.attempt == nil {
+		return nil
+	}
+	return s.attempt.made()
+}
+
+func (s *Sandbox) ready(ctx context.Context) (*cell, error) {
+	a := s.prepare()
+	select {
+	case <-a.done:
+		return a.cell, a.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // InForce reports whether commands really are confined. It waits for the self-test.
-func (s *Sandbox) InForce(ctx context.Context) bool { return true }
+func (s *Sandbox) InForce(ctx context.Context) bool {
+	if s.noBackend != nil {
+		s.warn(s.noBackend)
+		return false
+	}
+	c, err := s.ready(ctx)
+	if err == nil {
+		err = c.shortfall()
+	}
+	if err != nil && ctx.Err() == nil {
+		s.warn(err)
+	}
+	return err == nil
+}
 
-// Mechanism gets the sandbox ready while the model thinks, and tells the user
-// and the model what is in force.
-func (s *Sandbox) Mechanism() agent.Mechanism { return agent.Mechanism{Name: "sandbox"} }
+func (s *Sandbox) warn(why error) {
+	if !s.o.Off {
+		s.notes.tellUserOnce("No sandbox is in force, so each command that is not read-only needs your approval: " + why.Error() + ".")
+	}
+}
+
+// Start implements [workspace.Starter].
+func (s *Sandbox) Start(ctx context.Context, l workspace.Launch) (workspace.Process, error) {
+	c, err := s.ready(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !s.o.Off {
+		l.Env = withoutTokens(l.Env, s.ws.Env, s.passEnv)
+	}
+	return c.start(ctx, l)
+}
+
+// Close implements [workspace.Starter].
+func (s *Sandbox) Close() error {
+	s.mu.Lock()
+	a, closed := s.attempt, s.life.Err() != nil
+	s.close()
+	s.mu.Unlock()
+	if a != nil && !closed {
+		if <-a.done; a.cell != nil {
+			a.cell.close()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,230 @@
+//go:build unix
+
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"rein/internal/workspace"
+	"rein/internal/workspace/sandbox/helper"
+	"rein/internal/workspace/sandbox/seatbelt"
+	"rein/internal/workspace/sandbox/watch"
+)
+
+// cell is a running helper, with all that goes with it.
+type cell struct {
+	s       *Sandbox
+	helper  *helper.Helper
+	backend string
+	why     error // there is no back end
+
+	// The rest is for a cell that confines.
+	store       *store
+	watch       *watch.Watch
+	network     *network
+	env         []string     // replaces the variables of the same names
+	base, rules helper.Rules // what always holds, and what the helper was last told
+	starting    sync.Mutex
+}
+
+// newCell returns a cell with the first back end that passes the self-test, or
+// else one that only sees to it that commands end with rein.
+func newCell(s *Sandbox) (*cell, error) {
+	c := &cell{s: s, why: s.noBackend}
+	if c.why == nil {
+		if c.why = c.confine(); c.why == nil {
+			return c, nil
+		}
+	}
+	err := s.life.Err()
+	if c = (&cell{s: s, backend: backendNone, why: c.why}); err == nil {
+		c.helper, err = helper.Start(s.life, helper.Config{Backend: helper.None})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the process that starts commands cannot be started: %w", err)
+	}
+	return c, nil
+}
+
+func (c *cell) confine() (err error) {
+	s, b := c.s, c.s.ws.Boundary
+	if c.store, err = openStore(s); err != nil {
+		return err
+	}
+	c.base = helper.Rules{
+		Writable: slices.Concat(b.Writable, b.Repositories, []string{c.store.temp, c.store.cache}),
+		Readable: append(slices.Clone(b.Readable), c.store.shown),
+		Hidden:   slices.DeleteFunc(slices.Clone(b.Secret), func(path string) bool { return workspace.WithinAny(b.Readable, path) }),
+	}
+	c.base.Readable = slices.DeleteFunc(c.base.Readable, func(path string) bool { return workspace.WithinAny(c.base.Writable, path) })
+	watching := make(chan *watch.Watch, 1)
+	go func() {
+		watching <- watch.New(watch.Options{
+			Boundary: b, Home: s.ws.Home, Denied: s.deniedReads(), Aside: filepath.Join(s.cfg.ProjectState, "set-aside"), Stop: s.life.Done(),
+			Report: func(note string) { s.notes.add(note); s.notes.tellUserOnce(note) },
+		})
+	}()
+	var failures []string
+	for _, c.backend = range s.backends {
+		if err = c.try(); err == nil {
+			if c.watch = <-watching; c.backend != backendLandlock {
+				c.watch.Pin()
+			}
+			return nil
+		}
+		failures = append(failures, fmt.Sprintf("%s failed (%v)", c.backend, err))
+	}
+	c.store.close()
+	return errors.New(strings.Join(failures, ", and "))
+}
+
+// try starts the helper with c.backend, and tests it.
+func (c *cell) try() (err error) {
+	caches := findCaches(c.s)
+	c.network, c.rules = newNetwork(c.s), c.base
+	config := helper.Config{
+		Backend: helper.Backend(c.backend), Rules: c.base, Home: c.s.ws.Home,
+		Overlays: caches.folders(c.base), Layers: c.store.layers, TmpLayer: c.store.tmpLayer,
+		MayDial: c.network.mayDial, Blocked: c.network.blocked,
+	}
+	if c.backend == backendSeatbelt {
+		config.Backend = helper.None
+	}
+	if c.helper, err = helper.Start(c.s.life, config); err != nil {
+		c.network.close()
+		return err
+	}
+	if c.env, err = c.network.serve(c.helper.Proxy, c.backend); err == nil {
+		c.env = slices.Concat(c.env, caches.redirect(slices.Concat(c.helper.Overlaid, c.base.Writable), c.store.cache), c.store.env())
+		err = c.selfTest()
+	}
+	if err != nil {
+		c.helper.Close()
+		c.network.close()
+	}
+	return err
+}
+
+func (c *cell) confines() bool { return c.watch != nil }
+
+func (c *cell) gone() bool { return c.helper.Gone() }
+
+// shortfall says why commands cannot be left to the cell, or is nil.
+func (c *cell) shortfall() error {
+	if c.backend != backendLandlock {
+		return c.why
+	}
+	for _, path := range c.hidden() {
+		if !workspace.WithinAny(c.base.Writable, path) {
+			continue
+		}
+		if _, err := os.Lstat(path); err == nil {
+			return fmt.Errorf("user namespaces are not in use, and Landlock cannot hide %s, which is in a writable folder. "+
+				"Move it out, or let commands read it with sandbox.filesystem.allowRead", path)
+		}
+	}
+	return nil
+}
+
+func (c *cell) hidden() []string {
+	denied := slices.DeleteFunc(c.watch.Denied(), func(path string) bool { return slices.Contains(c.s.ws.Boundary.Readable, path) })
+	return slices.Concat(c.base.Hidden, denied)
+}
+
+func (c *cell) start(_ context.Context, l workspace.Launch) (workspace.Process, error) {
+	if !c.confines() {
+		p, err := c.helper.Start(l)
+		return process{p, func(bool) []string { return nil }}, err
+	}
+	rules, notes := c.base, c.s.notes.collect()
+	end := func(others bool) []string {
+		c.watch.End(others)
+		if !others {
+			c.network.withdraw()
+		}
+		return notes()
+	}
+	c.starting.Lock()
+	rules.Hidden = c.hidden()
+	rules.Pinned = c.watch.Begin()
+	for _, path := range rules.Pinned {
+		if dir := filepath.Dir(path); filepath.Base(dir) == ".git" && !slices.Contains(rules.Anchored, dir) {
+			rules.Anchored = append(rules.Anchored, dir)
+		}
+	}
+	p, err := c.launch(l, rules)
+	c.starting.Unlock()
+	if err != nil {
+		end(true)
+	}
+	return process{p, end}, err
+}
+
+func (c *cell) launch(l workspace.Launch, rules helper.Rules) (*helper.Process, error) {
+	l.Env = append(slices.DeleteFunc(l.Env, c.replaces), c.env...)
+	if c.backend == backendSeatbelt {
+		policy := seatbelt.Policy{
+			Writable: rules.Writable, Readable: rules.Readable, Hidden: rules.Hidden,
+			Protected: c.s.ws.Boundary.Protected, ClosedPorts: c.network.closedPorts,
+		}
+		l.Path, l.Args = seatbelt.Program, policy.Args(append([]string{l.Path}, l.Args[1:]...)...)
+	} else if !reflect.DeepEqual(rules, c.rules) {
+		if err := c.helper.SetRules(rules); err != nil {
+			return nil, err
+		}
+		c.rules = rules
+	}
+	return c.helper.Start(l)
+}
+
+// replaces reports whether the cell sets a variable itself, in any letter case,
+// or it would lead past the proxy.
+func (c *cell) replaces(pair string) bool {
+	name := pair[:strings.IndexByte(pair, '=')+1]
+	return hasPrefixFold(pair, "ALL_PROXY=") || slices.ContainsFunc(c.env, func(own string) bool { return hasPrefixFold(own, name) })
+}
+
+func hasPrefixFold(s, prefix string) bool {
+	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
+}
+
+type process struct {
+	*helper.Process
+	end func(others bool) (notes []string)
+}
+
+func (p process) Wait() (workspace.Exit, error) {
+	exit, others, err := p.Process.Wait()
+	exit.Notes = p.end(others)
+	return exit, err
+}
+
+func (c *cell) settle() {
+	if c.confines() {
+		c.watch.Settle(false)
+	}
+}
+
+func (c *cell) excuse() (done func(approved bool)) {
+	if !c.confines() {
+		return func(bool) {}
+	}
+	return c.watch.Excuse()
+}
+
+func (c *cell) close() {
+	c.helper.Close()
+	if c.confines() {
+		c.network.close()
+		c.watch.Settle(true)
+		c.store.close()
+	}
+}

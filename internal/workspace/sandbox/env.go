@@ -1,0 +1,74 @@
+package sandbox
+
+import (
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+)
+
+// withoutTokens takes the keys out of those pairs of env that are inherited,
+// unless a pattern in pass matches the name.
+func withoutTokens(env, inherited, pass []string) []string {
+	kept := make([]string, 0, len(env))
+	for _, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		secret, plain := isToken(name, value), withoutLogins(value)
+		switch {
+		case !secret && plain == value, !slices.Contains(inherited, pair), passes(pass, name):
+			kept = append(kept, pair)
+		case !secret: // without the variable, a mirror's clients would turn to the public registry
+			kept = append(kept, name+"="+plain)
+		}
+	}
+	return kept
+}
+
+func passes(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(strings.ToUpper(strings.TrimSpace(pattern)), strings.ToUpper(name)) // New has checked it
+		return matched
+	})
+}
+
+// isToken goes by the words of the name, and by how well-known keys begin.
+func isToken(name, value string) bool {
+	name = strings.ToUpper(name)
+	for word := range strings.SplitSeq(name, "_") {
+		for _, ending := range []string{"TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIAL", "CREDENTIALS"} {
+			if strings.HasSuffix(word, ending) {
+				return true
+			}
+		}
+	}
+	for _, ending := range []string{"_KEY", "_KEY_ID", "_API_KEYS", "_PASS", "_PWD", "_PAT", "_AUTH", "_AUTH_CONFIG", "_AUTH_SOCK", "_COOKIE", "_JWT", "_DSN", "_WEBHOOK_URL", "_CONNECTION_STRING", "BW_SESSION"} {
+		if strings.HasSuffix(name, ending) {
+			return true
+		}
+	}
+	for _, start := range []string{"sk-", "sk_live_", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "AKIA", "AIza", "pypi-"} {
+		if len(value) >= 20 && strings.HasPrefix(value, start) {
+			return true
+		}
+	}
+	return strings.Contains(value, "PRIVATE KEY-----")
+}
+
+// withoutLogins takes the user and the password out of each URL in a list.
+func withoutLogins(value string) string {
+	if !strings.Contains(value, "@") {
+		return value
+	}
+	for _, word := range strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == '|' || r <= ' ' }) {
+		u, err := url.Parse(word)
+		if err != nil || u.User == nil {
+			continue
+		}
+		// Over HTTP, a token often stands in the user's place.
+		if _, has := u.User.Password(); has || strings.Contains(u.Scheme, "http") {
+			u.User = nil
+			value = strings.Replace(value, word, u.String(), 1)
+		}
+	}
+	return value
+}

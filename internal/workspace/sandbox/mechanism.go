@@ -1,0 +1,176 @@
+package sandbox
+
+import (
+	"context"
+	"net/http/httptrace"
+	"slices"
+	"strings"
+	"sync"
+
+	"rein/agent"
+	"rein/internal/workspace"
+	"rein/llm"
+	"rein/session"
+)
+
+const section = `# Sandbox
+Commands can write only to the project and $TMPDIR, and not to git hooks or config, .rein, .claude or .mcp.json. Keys and logins are hidden. Other hosts go through $HTTPS_PROXY, if the user allows them; your own localhost servers work. If something you need is blocked, do not work around it: ask with dangerouslyDisableSandbox.`
+
+const wayOut = " If it is needed, run the command again with dangerouslyDisableSandbox, which asks the user."
+
+// Mechanism gets the sandbox ready while the model thinks, and tells the user
+// and the model what is in force.
+func (s *Sandbox) Mechanism() agent.Mechanism {
+	// By the first byte of the reply, nothing is waiting for the processor.
+	trace := &httptrace.ClientTrace{GotFirstResponseByte: func() { s.prepare() }}
+	return agent.Mechanism{
+		Name: "sandbox",
+		Start: func(_ context.Context, a *agent.Agent) error {
+			s.notes.listen(a)
+			return nil
+		},
+		Section: func(context.Context, *agent.Agent) (string, []*session.Record, error) {
+			if s.noBackend != nil {
+				return "", nil, nil
+			}
+			return section, nil, nil
+		},
+		WrapModel: func(ctx context.Context, step *agent.Step, next agent.ModelFunc) (*llm.Message, error) {
+			return next(httptrace.WithClientTrace(ctx, trace), step)
+		},
+		WrapTool: s.wrapTool,
+		BeforeStep: func(context.Context, *agent.Agent) ([]*session.Record, error) {
+			if late := s.notes.takeUntold(); len(late) > 0 {
+				return []*session.Record{agent.Note("sandbox", strings.Join(late, "\n"))}, nil
+			}
+			return nil, nil
+		},
+		AtStop: func(context.Context, *agent.Agent, *llm.Message) error {
+			if c := s.current(); c != nil {
+				c.settle() // while the user still hears of it
+			}
+			return nil
+		},
+	}
+}
+
+func (s *Sandbox) wrapTool(ctx context.Context, call *agent.Call, next agent.ToolFunc) (result agent.Result) {
+	isProtected := func(path string) bool { return s.ws.Boundary.Zone(workspace.Real(path)) != workspace.Writable }
+	if c := s.current(); c != nil && (call.Effects.Unconfined || slices.ContainsFunc(call.Effects.Writes, isProtected)) {
+		done := c.excuse()
+		defer func() {
+			done(!slices.ContainsFunc(result.Records, func(r *session.Record) bool { _, denied := agent.Denied.Of(r); return denied }))
+		}()
+	}
+	result = next(ctx, call)
+	if c := s.current(); c != nil && c.confines() && call.Effects.Command != "" && !call.Effects.Unconfined && len(result.Content) > 0 {
+		text := &result.Content[0].Text
+		s.notes.told(*text)
+		if hint := s.explain(*text, result.IsError); hint != "" {
+			*text += "\n" + hint + wayOut
+		}
+	}
+	return result
+}
+
+// explain says what the sandbox has to do with the errors in a command's
+// output, or is "". The kernel tells only the command of a refused file.
+func (s *Sandbox) explain(output string, failed bool) string {
+	has := func(parts ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(output, part) })
+	}
+	names := func(secret string) bool {
+		return !workspace.Within(secret, s.cfg.ProjectState) && (strings.Contains(output, secret+"/") || strings.Contains(output, secret+":"))
+	}
+	switch {
+	case has(": No such file or directory", ": Permission denied") && slices.ContainsFunc(s.ws.Boundary.Secret, names):
+		return "The sandbox hides keys and logins from commands."
+	case has(": Read-only file system", ": read-only file system", "] Read-only file system", ": Device or resource busy"),
+		failed && has("ermission denied", "peration not permitted", "ead-only file system"):
+		return "The sandbox may be the cause: commands write only to the project and $TMPDIR, not to git hooks or config, and cannot read keys or what a rule denies."
+	case failed && has("failure in name resolution", "ould not resolve host", "EAI_AGAIN", "UnknownHostException"):
+		return "The sandbox resolves no names: a program reaches other hosts only if it uses $HTTPS_PROXY."
+	default:
+		return ""
+	}
+}
+
+// notes holds what the sandbox has to say. A note goes into the result of each
+// command that ran at the time, or else to the model before its next step.
+type notes struct {
+	mu     sync.Mutex
+	open   map[*[]string]bool // of the running commands
+	untold []string
+	agent  *agent.Agent // the first one to start
+	warned map[string]bool
+}
+
+// mostNotes keeps a command that tries many hosts from filling the window.
+const mostNotes = 8
+
+func appendNote(list []string, note string) []string {
+	if len(list) >= mostNotes || slices.Contains(list, note) {
+		return list
+	}
+	return append(list, note)
+}
+
+func (n *notes) add(note string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.untold = appendNote(n.untold, note)
+	for list := range n.open {
+		*list = appendNote(*list, note)
+	}
+}
+
+// collect gathers the notes from now until stop is called.
+func (n *notes) collect() (stop func() []string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.open == nil {
+		n.open = map[*[]string]bool{}
+	}
+	list := new([]string)
+	n.open[list] = true
+	return func() []string {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		delete(n.open, list)
+		return *list
+	}
+}
+
+func (n *notes) told(result string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.untold = slices.DeleteFunc(n.untold, func(note string) bool { return strings.Contains(result, note) })
+}
+
+func (n *notes) takeUntold() (untold []string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	untold, n.untold = n.untold, nil
+	return untold
+}
+
+func (n *notes) listen(a *agent.Agent) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.agent == nil {
+		n.agent, n.warned = a, map[string]bool{}
+	}
+}
+
+func (n *notes) tellUserOnce(notice string) {
+	n.mu.Lock()
+	a := n.agent
+	fresh := a != nil && !n.warned[notice]
+	if fresh {
+		n.warned[notice] = true
+	}
+	n.mu.Unlock()
+	if fresh {
+		a.Notify("%s", notice)
+	}
+}
