@@ -88,6 +88,7 @@ func TestSearchGlobPatterns(tt *testing.T) {
 		{searchGlob("src/**/*.{go,txt}"), "src/b.go\nsrc/x/c.go\nsrc/x/d.txt"},
 		{searchGlob("{src/x,app/*}/[ce].*"), "app/[id]/e.ts\nsrc/x/c.go"},
 		{searchGlob(`app/\[id\]/*`), "app/[id]/e.ts"},
+		{searchGlob("app/[id]/*"), `No files found. For a name with brackets in it, write \[ and \].`},
 		{searchGlob("x/", "path", "src"), "src/x/c.go\nsrc/x/d.txt"},
 		{searchGlob(t.path("src/*.go"), "path", "app"), "src/b.go"},
 		{searchGlob("../beside/*"), t.path("~/beside/f.go")},

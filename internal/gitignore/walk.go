@@ -33,7 +33,7 @@ type File struct {
 func Walk(ctx context.Context, ws *workspace.Workspace, root string, enter func(dir string) bool) iter.Seq[File] {
 	return func(yield func(File) bool) {
 		w := walker{ctx, ws, root, enter, yield}
-		w.walk("", w.descend())
+		w.walk("", w.descend(), w.list(""))
 	}
 }
 
@@ -96,47 +96,89 @@ func (f folder) withIgnoreFile(dir string) folder {
 	return f
 }
 
+// listing is what a folder holds, or will once done is closed.
+type listing struct {
+	entries []fs.DirEntry
+	err     error
+	done    chan struct{}
+}
+
+func (w *walker) list(rel string) *listing {
+	l := &listing{done: make(chan struct{})}
+	go func() {
+		defer close(l.done)
+		l.entries, l.err = os.ReadDir(filepath.Join(w.root, rel))
+	}()
+	return l
+}
+
+// readAhead is how many of a folder's subfolders are listed before their turn.
+const readAhead = 8
+
 // walk yields what is in the folder at rel, which is empty or ends in a slash.
 // It reports whether to go on.
-func (w *walker) walk(rel string, f folder) bool {
-	dir := filepath.Join(w.root, rel)
-	entries, err := os.ReadDir(dir)
-	if err != nil && !w.yield(File{Path: strings.TrimSuffix(rel, "/"), Err: err}) {
+func (w *walker) walk(rel string, f folder, l *listing) bool {
+	if <-l.done; l.err != nil && !w.yield(File{Path: strings.TrimSuffix(rel, "/"), Err: l.err}) {
 		return false
 	}
-	if holds(entries, ".git") {
+	dir := filepath.Join(w.root, rel)
+	if holds(l.entries, ".git") {
 		if common := commonDir(dir); common != "" {
 			f = openCheckout(w.ctx, w.ws, dir, common)
 		}
 	}
-	if holds(entries, ".gitignore") {
+	if holds(l.entries, ".gitignore") {
 		f = f.withIgnoreFile(dir)
 	}
-	keys := append(slices.Clip(f.keys), "")
-	for _, entry := range entries {
-		name, kind := entry.Name(), entry.Type()
-		if w.ctx.Err() != nil {
+	kept := w.sift(rel, f, l.entries)
+	ahead, waiting := 0, 0
+	for i := range kept {
+		for ; ahead < len(kept) && waiting < readAhead; ahead++ {
+			if kept[ahead].kind.IsDir() {
+				kept[ahead].listing = w.list(kept[ahead].path)
+				waiting++
+			}
+		}
+		e := kept[i]
+		if w.ctx.Err() != nil || !e.kind.IsDir() && !w.yield(File{Path: e.path, IsLink: e.kind == fs.ModeSymlink}) {
 			return false
 		}
-		keys[len(f.keys)] = f.key(name)
-		if keys[len(f.keys)] == ".git" || kind&^(fs.ModeDir|fs.ModeSymlink) != 0 {
-			continue
-		}
-		ignored := !f.open && (f.buried || f.rules.ignore(keys, kind.IsDir()))
-		switch {
-		case ignored && !f.tracks(f.prefix+name+"\x00") && (!kind.IsDir() || !f.tracks(f.prefix+name+"/")):
-		case !kind.IsDir():
-			if !w.yield(File{Path: rel + name, IsLink: kind == fs.ModeSymlink}) {
+		if e.kind.IsDir() {
+			child := f.child(e.path[len(rel):])
+			if child.buried = e.ignored; !w.walk(e.path+"/", child, e.listing) {
 				return false
 			}
-		case w.enter == nil || w.enter(rel+name):
-			child := f.child(name)
-			if child.buried = ignored; !w.walk(rel+name+"/", child) {
-				return false
-			}
+			kept[i].listing, waiting = nil, waiting-1
 		}
 	}
 	return true
+}
+
+// entry is a file to yield, or a folder to enter.
+type entry struct {
+	path    string
+	kind    fs.FileMode
+	ignored bool // and kept only for what is tracked
+	listing *listing
+}
+
+func (w *walker) sift(rel string, f folder, entries []fs.DirEntry) []entry {
+	kept, keys := make([]entry, 0, len(entries)), append(slices.Clip(f.keys), "")
+	for _, e := range entries {
+		name, kind := e.Name(), e.Type()
+		keys[len(f.keys)] = f.key(name)
+		if keys[len(f.keys)] == ".git" || kind&^(fs.ModeDir|fs.ModeSymlink) != 0 || w.ctx.Err() != nil {
+			continue
+		}
+		ignored := !f.open && (f.buried || f.rules.ignore(keys, kind.IsDir()))
+		if ignored && !f.tracks(f.prefix+name+"\x00") && (!kind.IsDir() || !f.tracks(f.prefix+name+"/")) {
+			continue
+		}
+		if path := rel + name; !kind.IsDir() || w.enter == nil || w.enter(path) {
+			kept = append(kept, entry{path: path, kind: kind, ignored: ignored})
+		}
+	}
+	return kept
 }
 
 func holds(sorted []fs.DirEntry, name string) bool {

@@ -72,10 +72,14 @@ func (s *search) glob(ctx context.Context, call *agent.Call, in globInput) (agen
 			out.add(p.name(file.Path))
 		}
 	}
-	return out.result("No files found.", true), ctx.Err()
+	none := "No files found."
+	if strings.Count(pattern, "[") > strings.Count(pattern, `\[`) {
+		none += ` For a name with brackets in it, write \[ and \].`
+	}
+	return out.result(none, true), ctx.Err()
 }
 
-// Each alternative and each ** can multiply the work of a match.
+// Each {a,b} multiplies the work of a match.
 const (
 	maxGlobBytes = 1000
 	maxGlobForks = 1000

@@ -99,7 +99,7 @@ func compile(in grepInput) (*regex.Pattern, error) {
 	case bad.Code == syntax.ErrInvalidEscape:
 		cure = `RE2 has no backreferences, and a character by its number is \x{4e2d}`
 	case bad.Code == syntax.ErrLarge || bad.Code == syntax.ErrInvalidRepeatSize:
-		cure = "Repeat less: at most 1000 times in all"
+		cure = "Use smaller counts in {}, or * and +"
 	case strings.HasPrefix(in.Pattern, "*"):
 		cure = "This is not a glob: any text is .* and file names go in the glob parameter"
 	}
@@ -130,7 +130,7 @@ func (q *query) listCounts(ctx context.Context) agent.Result {
 // no lines wait in memory, and none are made that the page has no room for.
 func (q *query) listLines(ctx context.Context) {
 	s := q.scanner(ctx)
-	p := printer{out: q.out, matcher: q.pattern.Matcher(ctx), numbered: q.Numbered == nil || *q.Numbered, onlyMatches: q.OnlyMatches, multiline: q.Multiline}
+	p := printer{out: q.out, matcher: s.Matcher, numbered: q.Numbered == nil || *q.Numbered, onlyMatches: q.OnlyMatches, multiline: q.Multiline}
 	if around := cmp.Or(q.Around, q.Context); !q.OnlyMatches {
 		bounded := func(lines *int) int { return max(0, min(*cmp.Or(lines, &around), maxLines)) }
 		p.before, p.after = bounded(q.Before), bounded(q.After)
@@ -155,7 +155,8 @@ func (q *query) scanner(ctx context.Context) *scanner {
 // candidate is a file, and once it has been read, how it matched.
 type candidate struct {
 	gitignore.File
-	hits int
+	found bool
+	hits  int // only where they are counted
 }
 
 // matching yields, in order, the files that match and may be shown. It notes on
@@ -164,15 +165,20 @@ func (q *query) matching(ctx context.Context) iter.Seq[candidate] {
 	reader := func(ctx context.Context) func(*candidate) {
 		s := q.scanner(ctx)
 		return func(c *candidate) {
-			if c.Err == nil {
-				c.hits, c.Err = s.count(q.path(c.Path), q.Mode == "count")
+			switch {
+			case c.Err != nil:
+			case q.Mode == "count":
+				c.hits, c.Err = s.count(q.path(c.Path))
+				c.found = c.hits > 0
+			default:
+				c.found, c.Err = s.matches(q.path(c.Path))
 			}
 		}
 	}
 	return func(yield func(candidate) bool) {
 		for c := range inParallel(ctx, q.candidates, reader) {
 			switch {
-			case c.Err == nil && c.hits == 0, q.isDir && errors.Is(c.Err, errBinary), !q.shows(c.Path):
+			case c.Err == nil && !c.found, q.isDir && errors.Is(c.Err, errBinary), !q.shows(c.Path):
 			case c.Err != nil:
 				q.out.fail(q.name(c.Path), c.Err)
 			case !yield(c):

@@ -41,58 +41,77 @@ type scanner struct {
 // to go on. at is a place in a match, or -1 in lines that do not match.
 type visitor func(lines []byte, at int) bool
 
-// count returns the number of hits in a file, but stops at the first unless all is set.
-func (s *scanner) count(path string, all bool) (hits int, err error) {
-	visit := func(_ []byte, at int) bool {
+// matches reports whether a file has a hit.
+func (s *scanner) matches(path string) (found bool, err error) {
+	err = s.blocks(path, func(block []byte) bool {
+		found = s.Matches(block)
+		return !found
+	}, func(_ []byte, at int) bool {
+		found = at >= 0
+		return !found
+	})
+	return found, err
+}
+
+// count returns the number of hits in a file.
+func (s *scanner) count(path string) (hits int, err error) {
+	err = s.scan(path, func(_ []byte, at int) bool {
 		if at >= 0 {
 			hits++
 		}
-		return all || hits == 0
-	}
-	err = s.scan(path, visit)
+		return true
+	})
 	return hits, err
 }
 
+// scan takes a visitor through a file.
 func (s *scanner) scan(path string, visit visitor) error {
+	return s.blocks(path, func(block []byte) bool {
+		done := 0
+		for hit := range s.Hits(block) {
+			if !visit(block[done:hit.Start], -1) || !visit(block[hit.Start:hit.End], hit.At-hit.Start) {
+				return false
+			}
+			done = hit.End
+		}
+		return visit(block[done:], -1)
+	}, visit)
+}
+
+// blocks hands a file to search, in order, until that returns false. A line too
+// long for a block is searched on the way, and an excerpt goes to visitLong.
+func (s *scanner) blocks(path string, search func(block []byte) bool, visitLong visitor) error {
 	file, err := open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if err := s.begin(file); err != nil {
-		return err
-	}
-	for more := true; more; {
-		whole := len(s.buf)
-		if !s.ended {
-			whole = s.wholeLines()
-		}
+	for err = s.begin(file); err == nil; err = s.fill() {
 		switch {
+		case s.ended:
+			search(s.buf)
+			return nil
 		case s.multiline && len(s.buf) > maxMultiline:
 			return fmt.Errorf("over the %d MiB that multiline takes", maxMultiline>>20)
-		case whole > 0 || s.ended:
-			more = s.visitBlock(s.buf[:whole], visit) && !s.ended
-			s.drop(whole)
-		case !s.multiline && len(s.buf) >= maxLine:
-			excerpt, at, err := s.longLine()
-			if err != nil || !visit(excerpt, at) {
-				return err
+		case s.multiline: // one block is all of the file
+		case bytes.IndexByte(s.buf, '\n') >= 0:
+			whole := bytes.LastIndexByte(s.buf, '\n') + 1
+			if !search(s.buf[:whole]) {
+				return nil
 			}
-		default:
-			s.buf = slices.Grow(s.buf, len(s.buf))
-		}
-		if more {
-			if err := s.fill(); err != nil {
+			s.drop(whole)
+		case len(s.buf) > maxLine:
+			if excerpt, at, err := s.longLine(); err != nil || !visitLong(excerpt, at) {
 				return err
 			}
 		}
 	}
-	return nil
+	return err
 }
 
 // begin reads the first block, and takes the file's byte order mark at its word.
 func (s *scanner) begin(file io.Reader) error {
-	s.file, s.buf, s.ended = file, slices.Grow(s.buf[:0], blockSize), false
+	s.file, s.buf, s.ended = file, s.buf[:0], false
 	err := s.fill()
 	if bytes.HasPrefix(s.buf, []byte("\uFEFF")) {
 		s.drop(len("\uFEFF"))
@@ -107,9 +126,14 @@ func (s *scanner) begin(file io.Reader) error {
 	return err
 }
 
-// fill reads on: a block, or as much as is held already, if there is room.
+// fill reads on, to a block or to twice what is held, but only just past the limit.
 func (s *scanner) fill() error {
-	for want := min(cap(s.buf), max(blockSize, 2*len(s.buf))); len(s.buf) < want && !s.ended; {
+	limit := maxLine
+	if s.multiline {
+		limit = maxMultiline
+	}
+	want := max(blockSize, min(2*len(s.buf), limit+1), len(s.buf))
+	for s.buf = slices.Grow(s.buf, want-len(s.buf)); len(s.buf) < want && !s.ended; {
 		n, err := s.file.Read(s.buf[len(s.buf):want])
 		s.buf, s.ended = s.buf[:len(s.buf)+n], errors.Is(err, io.EOF)
 		if err != nil && !s.ended {
@@ -120,25 +144,6 @@ func (s *scanner) fill() error {
 }
 
 func (s *scanner) drop(n int) { s.buf = s.buf[:copy(s.buf, s.buf[n:])] }
-
-// wholeLines returns how much of the buffer can be searched before more is read.
-func (s *scanner) wholeLines() int {
-	if s.multiline || bytes.IndexByte(s.buf, '\n') < 0 { // far quicker than the search from the end
-		return 0
-	}
-	return bytes.LastIndexByte(s.buf, '\n') + 1
-}
-
-func (s *scanner) visitBlock(block []byte, visit visitor) bool {
-	done := 0
-	for hit := range s.Hits(block) {
-		if !visit(block[done:hit.Start], -1) || !visit(block[hit.Start:hit.End], hit.At-hit.Start) {
-			return false
-		}
-		done = hit.End
-	}
-	return visit(block[done:], -1)
-}
 
 // longLine searches a line that is too long to hold, of which the buffer has
 // the start. It returns enough of the line to show, and the match's place there.

@@ -62,7 +62,7 @@ func (m *Matcher) Hits(text []byte) iter.Seq[Hit] {
 
 func (m *Matcher) spanningHits(text []byte) iter.Seq[Hit] {
 	return func(yield func(Hit) bool) {
-		if !m.Matches(text) {
+		if m.firstSpanning(text) < 0 {
 			return
 		}
 		var hit Hit
@@ -88,14 +88,23 @@ func (m *Matcher) spanningHits(text []byte) iter.Seq[Hit] {
 
 // Matches reports whether text has a hit, more quickly than Hits can say where.
 func (m *Matcher) Matches(text []byte) bool {
-	if !m.multiline {
-		for range m.Hits(text) {
-			return true
+	if m.multiline {
+		if end := m.firstSpanning(text); end < len(text) { // else it may be past the last line
+			return end >= 0
 		}
-		return false
 	}
-	m.forgetNeedles()
-	return (m.needles == nil || m.nextNeedle(text, 0) < len(text)) && m.first(text) >= 0
+	for range m.Hits(text) {
+		return true
+	}
+	return false
+}
+
+// firstSpanning is first, after a look for the needles.
+func (m *Matcher) firstSpanning(text []byte) int {
+	if m.forgetNeedles(); m.needles != nil && m.nextNeedle(text, 0) == len(text) {
+		return -1
+	}
+	return m.first(text)
 }
 
 func lineStart(text []byte, at int) int { return bytes.LastIndexByte(text[:at], '\n') + 1 }

@@ -57,9 +57,14 @@ func Compile(expr string, o Options) (*Pattern, error) {
 		return nil, ErrLineEnd
 	}
 	p := &Pattern{multiline: o.Multiline, keepCR: spells(re, '\r'), needles: needlesOf(re)}
-	p.prog, err = syntax.Compile(re.Simplify())
+	if p.prog, err = syntax.Compile(re.Simplify()); err == nil && len(p.prog.Inst) > maxInstructions {
+		return nil, &syntax.Error{Code: syntax.ErrLarge, Expr: expr}
+	}
 	return p, err
 }
+
+// maxInstructions bounds the work for one character.
+const maxInstructions = 20_000
 
 // spells reports whether re has r in a literal.
 func spells(re *syntax.Regexp, r rune) bool {
