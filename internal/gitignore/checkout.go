@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"sort"
 	"strings"
 	"sync"
@@ -54,13 +55,11 @@ func openCheckout(ctx context.Context, ws *workspace.Workspace, top, common stri
 	}
 	c := &checkout{tracked: sync.OnceValue(func() string { return git("ls-files", "-z") })}
 	excludes := defaultExcludes(ws)
-	for setting := range strings.SplitSeq(git("config", "-z", "--type=bool-or-str", "--get-regexp", `^core\.(excludesfile|ignorecase)$`), "\x00") {
-		switch key, value, _ := strings.Cut(setting, "\n"); {
-		case key == "core.ignorecase":
-			c.fold = value == "true"
-		case key == "core.excludesfile" && strings.HasPrefix(value, "~/"):
-			excludes = ws.Abs(value)
-		case key == "core.excludesfile":
+	for setting := range strings.SplitSeq(git("config", "-z", "--type=path", "--get-regexp", `^core\.(excludesfile|ignorecase)$`), "\x00") {
+		switch key, value, _ := strings.Cut(setting, "\n"); key {
+		case "core.ignorecase":
+			c.fold = !slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(value))
+		case "core.excludesfile":
 			excludes = resolve(top, value)
 		}
 	}

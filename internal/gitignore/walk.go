@@ -59,12 +59,9 @@ type folder struct {
 
 // descend returns the root's folder as its parent hands it down.
 func (w *walker) descend() folder {
-	top := w.root
-	for commonDir(top) == "" && top != filepath.Dir(top) {
-		top = filepath.Dir(top)
-	}
+	top, common := w.findTop()
 	f := folder{checkout: &checkout{tracked: func() string { return "" }}}
-	switch common := commonDir(top); {
+	switch {
 	case common != "" && top != w.root:
 		f = openCheckout(w.ctx, w.ws, top, common)
 	case common == "" && workspace.Within(w.ws.Root, w.root):
@@ -80,6 +77,18 @@ func (w *walker) descend() folder {
 		top = filepath.Join(top, name)
 	}
 	return f
+}
+
+// findTop returns the nearest working tree that holds the root, and its
+// [commonDir], which is "" if there is none. One at or above the home directory
+// holds dotfiles, and has no say in the projects under it.
+func (w *walker) findTop() (top, common string) {
+	for top = w.root; !workspace.Within(top, w.ws.Home); top = filepath.Dir(top) {
+		if common = commonDir(top); common != "" || top == filepath.Dir(top) {
+			break
+		}
+	}
+	return top, common
 }
 
 func (f folder) child(name string) folder {

@@ -155,6 +155,7 @@ func TestLayouts(t *testing.T) {
 		{"core.excludesFile replaces the default", `git init -q; mkdir -p ~/.config/git; echo a > ~/.config/git/ignore; echo b > ~/mine; git config core.excludesFile ../mine; touch a b`, ".", "a"},
 		{"a linked .gitignore is not read", `git init -q; echo a > rules; ln -s rules .gitignore; touch a`, ".", ".gitignore a rules"},
 		{"links are not followed, pipes not opened", `mkdir d; ln -s .. d/up; mkfifo .gitignore`, ".", "d/up"},
+		{"a repository of dotfiles has no say", `git init -q ~; echo '*' > ~/.gitignore; echo a > .gitignore; touch a b`, ".", ".gitignore b"},
 		{"no repository", `mkdir d; echo a > .gitignore; touch d/a d/b`, "d", "b"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

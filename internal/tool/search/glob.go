@@ -76,7 +76,7 @@ func (s *search) glob(ctx context.Context, call *agent.Call, in globInput) (agen
 	if strings.Count(pattern, "[") > strings.Count(pattern, `\[`) {
 		none += ` For a name with brackets in it, write \[ and \].`
 	}
-	return out.result(none, true), ctx.Err()
+	return out.result(p.nothing(none), true), ctx.Err()
 }
 
 // Each {a,b} multiplies the work of a match.

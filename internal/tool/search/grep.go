@@ -75,7 +75,7 @@ func (s *search) grep(ctx context.Context, call *agent.Call, in grepInput) (_ ag
 	default:
 		q.listFiles(ctx)
 	}
-	return q.out.result(noMatches, false), ctx.Err()
+	return q.out.result(q.nothing(noMatches), false), ctx.Err()
 }
 
 const noMatches = "No matches found."
@@ -123,13 +123,14 @@ func (q *query) listCounts(ctx context.Context) agent.Result {
 	if q.out.total > 1 {
 		fmt.Fprintf(&q.out.text, "[%d in all, in %d files.]\n", hits, q.out.total)
 	}
-	return q.out.result(noMatches, true)
+	return q.out.result(q.nothing(noMatches), true)
 }
 
 // listLines reads again, one at a time, the files that are known to match. So
 // no lines wait in memory, and none are made that the page has no room for.
 func (q *query) listLines(ctx context.Context) {
 	s := q.scanner(ctx)
+	defer s.close()
 	p := printer{out: q.out, matcher: s.Matcher, numbered: q.Numbered == nil || *q.Numbered, onlyMatches: q.OnlyMatches, multiline: q.Multiline}
 	if around := cmp.Or(q.Around, q.Context); !q.OnlyMatches {
 		bounded := func(lines *int) int { return max(0, min(*cmp.Or(lines, &around), maxLines)) }
@@ -139,7 +140,7 @@ func (q *query) listLines(ctx context.Context) {
 		if p.startFile(""); q.isDir {
 			p.name = q.name(file.Path)
 		}
-		if err := s.scan(q.path(file.Path), p.visit); err != nil {
+		if err := s.scan(file.Path, p.visit); err != nil {
 			q.out.fail(q.name(file.Path), err)
 		}
 		if q.out.overflows() {
@@ -149,7 +150,7 @@ func (q *query) listLines(ctx context.Context) {
 }
 
 func (q *query) scanner(ctx context.Context) *scanner {
-	return &scanner{Matcher: q.pattern.Matcher(ctx), ctx: ctx, multiline: q.Multiline}
+	return &scanner{Matcher: q.pattern.Matcher(ctx), opener: opener{root: q.real}, ctx: ctx, multiline: q.Multiline}
 }
 
 // candidate is a file, and once it has been read, how it matched.
@@ -162,21 +163,8 @@ type candidate struct {
 // matching yields, in order, the files that match and may be shown. It notes on
 // the page those that could not be searched.
 func (q *query) matching(ctx context.Context) iter.Seq[candidate] {
-	reader := func(ctx context.Context) func(*candidate) {
-		s := q.scanner(ctx)
-		return func(c *candidate) {
-			switch {
-			case c.Err != nil:
-			case q.Mode == "count":
-				c.hits, c.Err = s.count(q.path(c.Path))
-				c.found = c.hits > 0
-			default:
-				c.found, c.Err = s.matches(q.path(c.Path))
-			}
-		}
-	}
 	return func(yield func(candidate) bool) {
-		for c := range inParallel(ctx, q.candidates, reader) {
+		for c := range inParallel(ctx, q.candidates, q.examine) {
 			switch {
 			case c.Err == nil && !c.found, q.isDir && errors.Is(c.Err, errBinary), !q.shows(c.Path):
 			case c.Err != nil:
@@ -184,6 +172,22 @@ func (q *query) matching(ctx context.Context) iter.Seq[candidate] {
 			case !yield(c):
 				return
 			}
+		}
+	}
+}
+
+// examine is one worker.
+func (q *query) examine(ctx context.Context, share iter.Seq[*candidate]) {
+	s := q.scanner(ctx)
+	defer s.close()
+	for c := range share {
+		switch {
+		case c.Err != nil:
+		case q.Mode == "count":
+			c.hits, c.Err = s.count(c.Path)
+			c.found = c.hits > 0
+		default:
+			c.found, c.Err = s.matches(c.Path)
 		}
 	}
 }

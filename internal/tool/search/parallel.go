@@ -22,9 +22,9 @@ type batch[T any] struct {
 }
 
 // inParallel yields the items of source in their order, each after a worker has
-// been at it. Every worker is made by newWorker and used by one goroutine. All
-// of them have ended when the loop does.
-func inParallel[T any](ctx context.Context, source func(context.Context) iter.Seq[T], newWorker func(context.Context) func(*T)) iter.Seq[T] {
+// been at it. Several goroutines call work, which must go through all of its
+// share. They have ended when the loop does.
+func inParallel[T any](ctx context.Context, source func(context.Context) iter.Seq[T], work func(context.Context, iter.Seq[*T])) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		var running sync.WaitGroup
 		defer running.Wait()
@@ -32,11 +32,10 @@ func inParallel[T any](ctx context.Context, source func(context.Context) iter.Se
 		defer cancel()
 
 		todo, ordered := make(chan batch[T], maxAhead), make(chan batch[T], maxAhead)
-		work := func() {
-			worker := newWorker(ctx)
+		share := func(take func(*T) bool) {
 			for b := range todo {
 				for i := 0; i < len(b.items) && ctx.Err() == nil; i++ {
-					worker(&b.items[i])
+					take(&b.items[i])
 				}
 				close(b.done)
 			}
@@ -48,7 +47,7 @@ func inParallel[T any](ctx context.Context, source func(context.Context) iter.Se
 			for items := range batches(source(ctx)) {
 				if workers < min(runtime.GOMAXPROCS(0), maxWorkers) {
 					workers++
-					running.Go(work)
+					running.Go(func() { work(ctx, share) })
 				}
 				b := batch[T]{items, make(chan struct{})}
 				select {

@@ -26,9 +26,10 @@ const (
 
 var errBinary = errors.New("a binary file")
 
-// scanner reads files for one goroutine, in blocks of whole lines.
+// scanner reads files for one goroutine, in blocks of whole lines. It must be closed.
 type scanner struct {
 	*regex.Matcher
+	opener
 	ctx       context.Context
 	multiline bool
 
@@ -81,7 +82,7 @@ func (s *scanner) scan(path string, visit visitor) error {
 // blocks hands a file to search, in order, until that returns false. A line too
 // long for a block is searched on the way, and an excerpt goes to visitLong.
 func (s *scanner) blocks(path string, search func(block []byte) bool, visitLong visitor) error {
-	file, err := open(path)
+	file, err := s.open(path)
 	if err != nil {
 		return err
 	}

@@ -62,6 +62,15 @@ func (p place) shows(rel string) bool {
 	return p.mayRead(p.path(rel)) && (p.named == p.real || p.mayRead(filepath.Join(p.named, rel)))
 }
 
+// nothing returns what to say of an empty result, which for a place that may
+// not be read must not pass for a finding.
+func (p place) nothing(found string) string {
+	if !p.shows("") {
+		return p.name("") + " may not be read, so it was not searched."
+	}
+	return found
+}
+
 // name returns a file's name for the model: short, and quoted if it could not
 // otherwise stand on one line of text.
 func (p place) name(rel string) string {

@@ -94,13 +94,17 @@ func TestUnreadableFilesLeaveNoTrace(t *testing.T) {
 	f.mayRead = func(path string) bool {
 		return !workspace.Within(f.ws.Abs("secret"), path) && !workspace.Within(f.ws.Abs("denied"), path)
 	}
+	const refusal = " may not be read, so it was not searched."
 	f.same(f.grep(grepInput{Pattern: "needle", Mode: "count"}), "open/a:1")
 	for _, path := range []string{"secret", "secret/key", "open/file", "open/folder", "open/../secret", "denied"} {
-		f.same(f.grep(grepInput{Pattern: "needle", Path: path, Mode: "content"}), noMatches)
+		f.same(f.grep(grepInput{Pattern: "needle", Path: path, Mode: "content"}), filepath.Clean(path)+refusal)
 	}
 	f.same(f.glob("**"), "open/a")
-	for _, pattern := range []string{"open/folder/*", "open/../secret/*", "*/../secret/*", "{secret,x}/*", f.ws.Abs("secret/*"), "denied/*"} {
-		f.same(f.glob(pattern), "No files found.")
+	for pattern, want := range map[string]string{
+		"open/folder/*": "open/folder" + refusal, "open/../secret/*": "secret" + refusal, f.ws.Abs("secret/*"): "secret" + refusal,
+		"denied/*": "denied" + refusal, "*/../secret/*": "No files found.", "{secret,x}/*": "No files found.",
+	} {
+		f.same(f.glob(pattern), want)
 	}
 }
 
@@ -173,7 +177,12 @@ func TestCancelledSearchIsAnError(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	asked := 0
-	f.mayRead = func(string) bool { asked++; cancel(); return true }
+	f.mayRead = func(path string) bool {
+		if cancel(); path != f.ws.Root {
+			asked++
+		}
+		return true
+	}
 	in := grepInput{Pattern: "x"}
 	if _, err := f.search.grep(ctx, &agent.Call{Effects: f.grepEffects(in)}, in); !errors.Is(err, context.Canceled) || asked != 1 {
 		t.Errorf("ended with %v after %d files", err, asked)
@@ -184,6 +193,8 @@ func TestSaysWhatItCouldNotSearch(t *testing.T) {
 	f := fixtureIn(t, t.TempDir())
 	f.put("big", strings.Repeat("a\n", maxMultiline/2+1))
 	f.same(f.grep(grepInput{Pattern: "a", Multiline: true}), noMatches+"\n[Not searched: big (over the 16 MiB that multiline takes).]")
+	f.put("big", strings.Repeat("a\n", maxMultiline/2-1)+"b\n")
+	f.same(f.grep(grepInput{Pattern: `a\nb`, Multiline: true}), "big")
 	if os.Geteuid() > 0 {
 		f.must(os.Chmod(f.ws.Abs("big"), 0))
 		f.same(f.grep(grepInput{Pattern: "a"}), noMatches+"\n[Not searched: big (permission denied).]")

@@ -92,7 +92,7 @@ func (m *Matcher) Feed(piece []byte) int {
 // skim is the inner loop. It follows the table for as long as that is all it takes.
 func skim(table []int32, row int32, text []byte, i int) (int32, int) {
 	for ; i < len(text) && text[i] < utf8.RuneSelf; i++ {
-		next := table[int(row)+int(text[i])]
+		next := table[text[i]:][uint32(row)] // the column first: it need not wait for the last look-up
 		if next <= unknown {
 			break
 		}

@@ -34,55 +34,57 @@ type Hit struct{ Start, At, End int }
 
 // Hits yields the hits in text, in order. No two share a line.
 func (m *Matcher) Hits(text []byte) iter.Seq[Hit] {
-	if m.multiline {
-		return m.spanningHits(text)
-	}
 	return func(yield func(Hit) bool) {
-		m.forgetNeedles()
-		for from := 0; from < len(text); {
-			to := len(text)
-			if m.needles != nil {
-				at := m.nextNeedle(text, from)
-				if at == len(text) {
-					return
-				}
-				from, to = lineStart(text, at), lineEnd(text, at)
-			}
-			at := m.first(text[from:to])
-			if at >= 0 {
-				at += from
-				if to = lineEnd(text, at); !yield(Hit{lineStart(text, at), at, to}) {
-					return
-				}
-			}
-			from = to
+		if m.multiline {
+			m.spanningHits(text, yield)
+		} else {
+			m.lineHits(text, yield)
 		}
 	}
 }
 
-func (m *Matcher) spanningHits(text []byte) iter.Seq[Hit] {
-	return func(yield func(Hit) bool) {
-		if m.firstSpanning(text) < 0 {
-			return
+func (m *Matcher) lineHits(text []byte, yield func(Hit) bool) {
+	m.forgetNeedles()
+	for from := 0; from < len(text); {
+		to := len(text)
+		if m.needles != nil {
+			at := m.nextNeedle(text, from)
+			if at == len(text) {
+				return
+			}
+			from, to = lineStart(text, at), lineEnd(text, at)
 		}
-		var hit Hit
-		for start, end := range m.Spans(text) {
-			if start >= hit.End && lineStart(text, start) == len(text) {
+		if at := m.first(text[from:to]); at >= 0 {
+			at += from
+			if to = lineEnd(text, at); !yield(Hit{lineStart(text, at), at, to}) {
+				return
+			}
+		}
+		from = to
+	}
+}
+
+func (m *Matcher) spanningHits(text []byte, yield func(Hit) bool) {
+	if m.firstSpanning(text) < 0 {
+		return
+	}
+	var hit Hit
+	for start, end := range m.Spans(text) {
+		if start >= hit.End {
+			if hit.End == len(text) || lineStart(text, start) == len(text) {
 				break // past the last line
 			}
-			if start >= hit.End && hit.End < len(text) {
-				if hit.End > 0 && !yield(hit) {
-					return
-				}
-				hit = Hit{lineStart(text, start), start, lineEnd(text, start)}
+			if hit.End > 0 && !yield(hit) {
+				return
 			}
-			if end > hit.End {
-				hit.End = lineEnd(text, end-1)
-			}
+			hit = Hit{lineStart(text, start), start, lineEnd(text, start)}
 		}
-		if hit.End > 0 {
-			yield(hit)
+		if end > hit.End {
+			hit.End = lineEnd(text, end-1)
 		}
+	}
+	if hit.End > 0 {
+		yield(hit)
 	}
 }
 
