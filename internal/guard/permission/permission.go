@@ -1,25 +1,18 @@
 // Package permission is the one place that decides whether a call may run.
+//
+// Deny rules come first, then plan mode, ask rules, allow rules, and last what
+// the mode lets run unasked. docs/permissions.md is the user's account of it.
 package permission
 
 import (
 	"context"
+	"slices"
+	"strings"
+	"sync"
 
 	"rein/agent"
 	"rein/internal/config"
 	"rein/internal/workspace"
-)
-
-// Mode says what runs without asking.
-type Mode string
-
-// The modes.
-const (
-	Sandbox     Mode = "sandbox"
-	Default     Mode = "default"
-	AcceptEdits Mode = "acceptEdits"
-	Plan        Mode = "plan"
-	DontAsk     Mode = "dontAsk"
-	Bypass      Mode = "bypassPermissions"
 )
 
 // Options are the user's flags, and what the gate needs from the rest of rein.
@@ -40,33 +33,137 @@ type Options struct {
 	BeforeAsking func(ctx context.Context, call *agent.Call, why string) agent.Advice
 }
 
-// Gate decides for every agent of a run.
-type Gate struct{}
+// Gate decides for every agent of a run. It is safe for concurrent use.
+type Gate struct {
+	o   Options
+	cfg *config.Config
+	ws  *workspace.Workspace
 
-// New reads the rules.
-func New(cfg *config.Config, ws *workspace.Workspace, o Options) (*Gate, error) {
-	return &Gate{}, nil
+	// These do not change after New.
+	startedIn Mode
+	limits    []*rule // the deny rules, then the ask rules
+	notices   []string
+	// registries lists the package registries. It reads the user's files.
+	registries func() []endpoint
+
+	// asking has room for one: the question that is open.
+	asking chan struct{}
+
+	mu               sync.Mutex
+	mode, beforePlan Mode
+	// allowed and forTurn are replaced, never changed, so a judge may keep them.
+	allowed, forTurn []*rule
+	settled          int               // how many of forTurn the next input ends
+	answers          map[string]string // on hosts, until the next input: scope → why not, or ""
+	main             *way
+	running          []*running
 }
 
-// Mechanism returns one agent's way through the gate.
-func (g *Gate) Mechanism() agent.Mechanism { return agent.Mechanism{Name: "permission"} }
+// New reads the rules.
+func New(cfg *config.Config, ws *workspace.Workspace, o Options) (g *Gate, err error) {
+	g = &Gate{o: o, cfg: cfg, ws: ws, asking: make(chan struct{}, 1), answers: map[string]string{}}
+	g.registries = sync.OnceValue(func() []endpoint { return registries(cfg) })
+	if g.startedIn, err = g.startingMode(); err != nil {
+		return nil, err
+	}
+	g.mode = g.startedIn
+	return g, g.loadRules()
+}
 
-// Mode returns the mode in force.
-func (g *Gate) Mode() Mode { return Sandbox }
+// Rules returns the rules in force, in the order in which they count, and
+// notices about those that were left out.
+func (g *Gate) Rules() (rules []Rule, notices []string) {
+	for _, r := range slices.Concat(g.limits, g.allowRules()) {
+		rules = append(rules, r.Rule)
+	}
+	return rules, g.notices
+}
+
+func (g *Gate) allowRules() []*rule {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.forTurn) == 0 {
+		return g.allowed
+	}
+	return slices.Concat(g.allowed, g.forTurn)
+}
+
+// AllowForTurn adds allow rules that last until the user's next input. If it
+// is called while an input is on its way in, they last for the turn that it starts.
+func (g *Gate) AllowForTurn(rules []string) error {
+	var parsed []*rule
+	for _, text := range splitRules(rules) {
+		r, err := g.parseRule(Rule{agent.Allow, text, "this turn"}, g.cfg.Dir)
+		if err != nil {
+			return err
+		}
+		parsed = append(parsed, r)
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.forTurn = slices.Concat(g.forTurn, parsed)
+	return nil
+}
 
 // Removes reports whether a rule denies the tool as a whole.
-func (g *Gate) Removes(tool string) bool { return false }
+func (g *Gate) Removes(tool string) bool {
+	tool = strings.ToLower(tool)
+	return slices.ContainsFunc(g.limits, func(r *rule) bool { return r.Verdict == agent.Deny && r.spec == "" && r.names(tool) })
+}
 
 // MayRead reports whether the file at an absolute path may be shown to the
 // model without asking. It is quick enough to ask for each result of a search.
-func (g *Gate) MayRead(path string) bool { return true }
+func (g *Gate) MayRead(path string) bool {
+	j := g.newJudge(context.Background(), "", agent.Effects{})
+	f := locate(path)
+	j.read(f)
+	return j.verdict() == agent.Allow || j.verdict() == agent.Ask && g.lent(f.real)
+}
 
 // DeniedReads returns the patterns of the Read deny rules, for the sandbox.
-func (g *Gate) DeniedReads() []string { return nil }
+func (g *Gate) DeniedReads() (patterns []string) {
+	for _, r := range g.limits {
+		if r.Verdict == agent.Deny && r.tool == readTool {
+			for _, p := range r.paths {
+				patterns = append(patterns, p.String())
+			}
+		}
+	}
+	return patterns
+}
 
-// MayConnect decides whether a command may reach host:port, and may ask the
-// user. The error says why not.
-func (g *Gate) MayConnect(ctx context.Context, host string, port int) error { return nil }
+// Matches reports whether a rule, such as Bash(git *), covers any part of the
+// call, or may turn out to.
+func (g *Gate) Matches(text string, call *agent.Call) (bool, error) {
+	r, err := g.parseRule(Rule{agent.Ask, text, "a hook"}, g.cfg.Dir)
+	if err != nil {
+		return false, err
+	}
+	// Where nothing else asks, whatever is found is the rule's doing.
+	j := g.newJudge(context.Background(), call.Tool.Name, call.Effects)
+	j.mode, j.limits, j.input, j.confined = Bypass, []*rule{r}, call.Input, func() bool { return true }
+	if call.Effects.Command != "" && r.paths != nil {
+		return false, nil // a hook for files expects a file tool's input
+	}
+	j.call()
+	return j.verdict() != agent.Allow, nil
+}
 
-// Matches reports whether a rule, such as Bash(git *), covers any part of the call.
-func (g *Gate) Matches(rule string, call *agent.Call) (bool, error) { return true, nil }
+// Explain judges a shell command as if the model had asked for it, and gives
+// the reasons.
+func (g *Gate) Explain(ctx context.Context, command string) (agent.Verdict, []string) {
+	j := g.newJudge(ctx, "Bash", agent.Effects{Command: command, Dir: g.ws.Dir()})
+	j.explains = true
+	j.call()
+	var reasons []string
+	for _, f := range j.decisive() {
+		reasons = append(reasons, f.why)
+	}
+	if j.verdict() == agent.Ask && j.mode == DontAsk {
+		return agent.Deny, append(reasons, dontAskReason)
+	}
+	if rules := j.cure(); j.verdict() == agent.Ask && rules != nil {
+		reasons = append(reasons, "it would run unasked with "+flagsFor(rules))
+	}
+	return j.verdict(), reasons
+}
