@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -17,9 +18,9 @@ type Fields map[string]any
 // FrontMatter splits Markdown into the YAML between two lines of three dashes
 // at its top, if any, and the rest. An error names its line in the whole text.
 func FrontMatter(text string) (fields Fields, body string, err error) {
-	head, body := splitFrontMatter(text)
+	head, body, err := splitFrontMatter(text)
 	if head == "" {
-		return nil, body, nil
+		return nil, body, err
 	}
 	if len(head) > maxFrontMatter {
 		return nil, body, fmt.Errorf("the front matter is larger than %d KiB", maxFrontMatter>>10)
@@ -27,49 +28,84 @@ func FrontMatter(text string) (fields Fields, body string, err error) {
 	var exact map[string]any
 	if err := yaml.Unmarshal([]byte(head), &exact); err != nil {
 		exact = nil
-		if yaml.Unmarshal([]byte(quoteValues(head)), &exact) != nil {
-			return nil, body, err
+		if err := yaml.Unmarshal([]byte(quoteValues(head)), &exact); err != nil {
+			return nil, body, withLine(err)
 		}
 	}
 	fields = make(Fields, len(exact))
 	for key, value := range exact {
-		fields[strings.ToLower(key)] = value
+		fields[strings.ToLower(strings.TrimSpace(key))] = value
 	}
 	return fields, body, nil
 }
 
+// withLine restates the parser's error for the person who wrote the file.
+func withLine(err error) error {
+	e, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return err
+	}
+	line := e.Mark.Line
+	if strings.Contains(e.ContextMsg, "simple key") { // a line without its colon is only noticed on the next
+		line = e.ContextMark.Line
+	}
+	return fmt.Errorf("line %d: %s; write the front matter as lines of `key: value`", line, e.Message)
+}
+
 // splitFrontMatter keeps the head's line numbers by padding it.
-func splitFrontMatter(text string) (head, body string) {
+func splitFrontMatter(text string) (head, body string, err error) {
 	opened, offset := -1, 0
 	for line := range strings.Lines(text) {
 		switch trimmed := strings.TrimSpace(line); {
-		case trimmed == "---" && opened >= 0:
-			return strings.Repeat("\n", strings.Count(text[:opened], "\n")) + text[opened:offset], text[offset+len(line):]
-		case trimmed == "---":
+		case trimmed == "---" && opened >= 0 && !strings.HasPrefix(line, "  "): // an indented one is inside a value
+			return strings.Repeat("\n", strings.Count(text[:opened], "\n")) + text[opened:offset], text[offset+len(line):], nil
+		case trimmed == "---" && opened < 0:
 			opened = offset + len(line)
 		case trimmed != "" && opened < 0:
-			return "", text
+			return "", text, nil
 		}
 		offset += len(line)
 	}
-	return "", text
+	if opened >= 0 {
+		// Dashes above prose are a rule; above a key, they open something.
+		if first, _, _ := strings.Cut(strings.TrimSpace(text[opened:]), "\n"); isKey(first) {
+			err = fmt.Errorf("line %d: the front matter is never closed; end it with a line of ---", strings.Count(text[:opened], "\n"))
+		}
+	}
+	return "", text, err
+}
+
+func isKey(line string) bool {
+	key, _, found := strings.Cut(line, ":")
+	return found && key != "" && !strings.ContainsAny(key, " \t#")
 }
 
 // quoteValues quotes the values that people write bare and YAML does not
-// allow so: "Use when: x", "**/*.go", "[file] [line]".
+// allow so: "Use when: x", "**/*.go", "[file] [line]". Lines keep their numbers.
 func quoteValues(head string) string {
 	lines := strings.Split(head, "\n")
-	for i, line := range lines {
+	for i := 0; i < len(lines); i++ {
+		line, end := lines[i], i+1
 		_, value, found := strings.Cut(line, ": ")
 		if item, isItem := strings.CutPrefix(strings.TrimSpace(line), "- "); isItem {
 			value, found = item, true
 		} else if strings.HasPrefix(line, " ") {
-			continue // the inside of a block, or a nested map
+			continue // a nested map
+		} else {
+			for end < len(lines) && (lines[end] == "" || lines[end][0] == ' ') {
+				end++ // the value may go on
+			}
+		}
+		bare := strings.TrimSpace(value)
+		if !found || bare == "" {
+			continue
 		}
 		var parsed any
-		if bare := strings.TrimSpace(value); found && bare != "" && yaml.Unmarshal([]byte("key: "+bare), &parsed) != nil {
-			lines[i] = line[:strings.LastIndex(line, bare)] + strconv.Quote(bare)
+		if whole := bare + "\n" + strings.Join(lines[i+1:end], "\n"); yaml.Unmarshal([]byte("key: "+whole), &parsed) != nil {
+			lines[i] = line[:strings.LastIndex(line, bare)] + strconv.Quote(strings.Join(strings.Fields(whole), " "))
+			clear(lines[i+1 : end])
 		}
+		i = end - 1
 	}
 	return strings.Join(lines, "\n")
 }
@@ -80,6 +116,20 @@ func (f Fields) String(key string) string {
 		return ""
 	}
 	return strings.TrimSpace(fmt.Sprint(f[key]))
+}
+
+// Bool returns a field that says yes or no, or unset if it is not there.
+func (f Fields) Bool(key string, unset bool) (bool, error) {
+	switch strings.ToLower(f.String(key)) {
+	case "":
+		return unset, nil
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	default:
+		return false, fmt.Errorf("%s is %q; it must be true or false", key, f.String(key))
+	}
 }
 
 // List returns a field that is a list, or a text whose items stand between

@@ -8,20 +8,33 @@ import (
 
 func TestFrontMatterAsPeopleWriteIt(t *testing.T) {
 	for text, want := range map[string]string{
-		"---\nvalue: a, b\n---\nbody":                       "[a b] body",
-		"\n--- \nValue:\n  - a\n  - b\n---\nbody":           "[a b] body",
-		"---\nvalue: Use when: x\nother: [a] [b]\n---\n":    "[Use when: x] ",
-		"---\nvalue: **/*.{c,h}, Bash(a, b)\n---\nbody":     "[**/*.{c,h} Bash(a, b)] body",
-		"---\nvalue:\n  - *.go\nother: |\n  a: b: c\n---\n": "[*.go] ",
-		"title\n---\nvalue: a\n---\n":                       "[] title\n---\nvalue: a\n---\n",
+		"---\nvalue: a, b\n---\nbody":                                "[a b] body",
+		"\n--- \nValue:\n  - a\n  - b\n---\nbody":                    "[a b] body",
+		"---\nvalue: Use when: x\nother: [a] [b]\n---\n":             "[Use when: x] ",
+		"---\nvalue: **/*.{c,h}, Bash(a, b)\n---\nbody":              "[**/*.{c,h} Bash(a, b)] body",
+		"---\nvalue:\n  - *.go\nother: |\n  a: b: c\n---\n":          "[*.go] ",
+		"---\nvalue: one\n  when: two\nother: x\n---\n":              "[one when: two] ",
+		"---\nvalue: |\n  a\n  ---\n  - b: c: d\nother: a: b\n---\n": "[a\n---\n- b: c: d] ",
+		"---\nA rule, then prose: no more.\n":                        "[] ---\nA rule, then prose: no more.\n",
+		"title\n---\nvalue: a\n---\n":                                "[] title\n---\nvalue: a\n---\n",
 	} {
 		fields, body, err := FrontMatter(text)
 		if got := fmt.Sprint(fields.List("value"), " ", body); got != want || err != nil {
 			t.Errorf("%q: got %q, %v; want %q", text, got, err, want)
 		}
 	}
-	if _, _, err := FrontMatter("\n---\na: 1\n\tb\n---\n"); err == nil || !strings.Contains(err.Error(), "4") {
-		t.Errorf("got %v, want an error on line 4", err)
+}
+
+func TestFrontMatterErrorsNameTheirLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"\n---\na: 1\n\tb\n---\n":             "line 4:",
+		"---\na: b: c\nno colon\nd: 1\n---\n": "line 3:",
+		"---\na: 1\nb: 2\na: 3\n---\n":        "line 4:",
+		"\n---\na: 1\nbody\n":                 "line 2: the front matter is never closed",
+	} {
+		if _, _, err := FrontMatter(text); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
 	}
 }
 
