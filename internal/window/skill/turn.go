@@ -1,0 +1,130 @@
+package skill
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"rein/agent"
+	"rein/llm"
+)
+
+// terms are what skills change for the rest of the turn in which they load.
+type terms struct {
+	Allow  []string `json:"allow,omitempty"`
+	Deny   []string `json:"deny,omitempty"`
+	Model  string   `json:"model,omitempty"`
+	Effort string   `json:"effort,omitempty"`
+}
+
+func termsOf(d document, variables values, trusted bool) terms {
+	t := terms{Deny: d.words("disallowed-tools"), Effort: d.effort()}
+	if model := d.fields.String("model"); !strings.EqualFold(model, "inherit") {
+		t.Model = model
+	}
+	for _, rule := range d.words("allowed-tools") {
+		if trusted {
+			t.Allow = append(t.Allow, variables.prose(rule))
+		}
+	}
+	return t
+}
+
+// turn holds the terms in force, and how to take them back.
+type turn struct {
+	terms
+	unapplied bool
+	// restore gives the agent its own model again, if a skill has changed it.
+	restore func()
+}
+
+func (t *turn) add(more terms) {
+	t.Allow, t.Deny = append(t.Allow, more.Allow...), append(t.Deny, more.Deny...)
+	t.Model, t.Effort, t.unapplied = cmp.Or(more.Model, t.Model), cmp.Or(more.Effort, t.Effort), true
+}
+
+func (t *turn) end() {
+	if t.restore != nil {
+		t.restore()
+	}
+	*t = turn{}
+}
+
+// applyTerms runs before a step, and so after the user's message that asked
+// for the skill has ended the pre-approvals of the turn before.
+func (s *skills) applyTerms(a *agent.Agent) {
+	s.mu.Lock()
+	t := s.turn
+	s.turn.unapplied = false
+	s.mu.Unlock()
+	if !t.unapplied {
+		return
+	}
+	s.allow(a, t.Allow)
+	if t.Model == "" {
+		return
+	}
+	model, err := s.OpenModel(t.Model)
+	if err != nil {
+		s.notifyOnce(a, "A skill asks for the model %s, which cannot be used: %v.", t.Model, err)
+		return
+	}
+	if t.restore != nil {
+		t.restore()
+	}
+	own := a.Model()
+	a.SetModel(model)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.turn.restore = func() {
+		if a.Model().Info().ID == model.Info().ID { // or else the user has chosen another since
+			a.SetModel(own)
+		}
+	}
+}
+
+// allow takes the rules one by one, so that a faulty one costs no other.
+func (s *skills) allow(a *agent.Agent, rules []string) {
+	for _, rule := range rules {
+		if err := s.Allow([]string{rule}); err != nil {
+			s.notifyOnce(a, "A rule in a skill's allowed-tools is left out: %v.", err)
+		}
+	}
+}
+
+func (s *skills) setEffort(ctx context.Context, step *agent.Step, next agent.ModelFunc) (*llm.Message, error) {
+	s.mu.Lock()
+	effort := s.turn.Effort
+	s.mu.Unlock()
+	if effort != "" && !step.Side {
+		step.Request.Effort = effort
+	}
+	return next(ctx, step)
+}
+
+// watch refuses the calls that a skill rules out, and notes those that may
+// have changed a skill.
+func (s *skills) watch(ctx context.Context, call *agent.Call, next agent.ToolFunc) agent.Result {
+	s.mu.Lock()
+	rules := slices.Clone(s.turn.Deny)
+	s.stale = s.stale || !call.Effects.ReadOnly
+	s.mu.Unlock()
+	for _, rule := range rules {
+		if s.covers(rule, call) {
+			return agent.Errorf("Not run: a skill rules out %s until the user's next message.", rule)
+		}
+	}
+	return next(ctx, call)
+}
+
+// covers errs on the safe side: a rule that cannot be judged covers its whole tool.
+func (s *skills) covers(rule string, call *agent.Call) bool {
+	if s.Matches != nil {
+		if matches, err := s.Matches(rule, call); err == nil {
+			return matches
+		}
+	}
+	tool, _, _ := strings.Cut(rule, "(")
+	return strings.EqualFold(tool, call.Tool.Name)
+}
