@@ -107,7 +107,10 @@ func (f *files) write(_ context.Context, call *agent.Call, in writeInput) (agent
 		text = strings.TrimPrefix(text, "\uFEFF")
 	}
 	switch {
-	case t.knownWhole() || text == t.doc.text:
+	case text == t.doc.text:
+	case t.knownWhole() && len(t.content) > 0 && f.seen.justRead(path):
+		return notChanged("you wrote this call before you saw what the file holds; look at that, then Write again")
+	case t.knownWhole():
 	case t.stale():
 		return notChanged("the file has changed since you read it; Read it again")
 	case t.doc.unnamed():
@@ -224,6 +227,7 @@ func (f *files) describe(path, before, after string) Detail {
 		return Detail{Path: path, DiffCut: true}
 	}
 	name := f.ws.Rel(path)
-	diff := udiff.Unified(name, name, before, after)
-	return Detail{Path: path, Diff: clip.Head(diff, maxDiff), DiffCut: len(diff) > maxDiff}
+	// Not udiff.Unified, which ends the program on an error.
+	diff, err := udiff.ToUnified(name, name, before, udiff.Lines(before, after), udiff.DefaultContextLines)
+	return Detail{Path: path, Diff: clip.Head(diff, maxDiff), DiffCut: err != nil || len(diff) > maxDiff}
 }

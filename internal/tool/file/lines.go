@@ -45,13 +45,15 @@ type lineReader struct {
 // end. It gives up on a line that is longer than most.
 func (r *lineReader) next(ctx context.Context, keep int, most int64) (head []byte, length int64, err error) {
 	r.line = r.line[:0]
-	for {
+	for last := byte(0); ; { // of the chunk before
 		chunk, err := r.ReadSlice('\n')
 		r.line, length = append(r.line, chunk[:min(len(chunk), max(keep-len(r.line), 0))]...), length+int64(len(chunk))
 		switch {
 		case err == nil:
-			line := bytes.TrimSuffix(bytes.TrimSuffix(r.line, []byte("\n")), []byte("\r"))
-			return line, length - int64(max(len(r.line)-len(line), 1)), nil
+			if length--; bytes.HasSuffix(chunk, []byte("\r\n")) || len(chunk) == 1 && last == '\r' {
+				length--
+			}
+			return r.line[:min(int64(len(r.line)), length)], length, nil
 		case errors.Is(err, io.EOF) && length > 0:
 			return r.line, length, nil
 		case !errors.Is(err, bufio.ErrBufferFull):
@@ -59,6 +61,7 @@ func (r *lineReader) next(ctx context.Context, keep int, most int64) (head []byt
 		case length > most || ctx.Err() != nil:
 			return r.line, length, ctx.Err()
 		}
+		last = chunk[len(chunk)-1]
 	}
 }
 

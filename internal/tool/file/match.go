@@ -11,6 +11,9 @@ import (
 	"rein/internal/clip"
 )
 
+// maxPlaces is how many matches one call may replace.
+const maxPlaces = 100_000
+
 // How much of the file a failed match shows.
 const (
 	maxPlacesShown = 8
@@ -22,19 +25,19 @@ const (
 // set. Only an exact match counts: where the model is slightly off, showing it
 // the text costs a step, but guessing could cost the user's work.
 func match(text, old string, all bool) ([]int, error) {
+	step, most := 1, maxPlacesShown // matches that overlap are ambiguous too
 	if all {
-		if places := find(text, old, len(old), len(text)); places != nil {
-			return places, nil
-		}
-		return nil, missing(text, old)
+		step, most = len(old), maxPlaces
 	}
-	switch places := find(text, old, 1, maxPlacesShown+1); len(places) { // overlapping matches are ambiguous too
-	case 0:
+	switch places := find(text, old, step, most+1); {
+	case len(places) == 0:
 		return nil, missing(text, old)
-	case 1:
-		return places, nil
-	default:
+	case len(places) > 1 && !all:
 		return nil, ambiguous(text, places)
+	case len(places) > maxPlaces:
+		return nil, fmt.Errorf("old_string is in the file over %d times; replace it with a command", maxPlaces)
+	default:
+		return places, nil
 	}
 }
 

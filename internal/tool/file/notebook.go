@@ -125,7 +125,7 @@ func (n notebook) view(ctx context.Context, offset int, b budget) (view, error) 
 			continue
 		}
 		if shown++; shown > maxNotebookImages {
-			v.part.Last, v.total = f.line-1, 0
+			v.part.Last, v.part.End = f.line-1, false
 			v.content = append(v.content, llm.Text(fmt.Sprintf("[For more images, set offset to %d.]", f.line)))
 			break
 		}

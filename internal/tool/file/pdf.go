@@ -38,7 +38,8 @@ func viewPDF(ctx context.Context, o *opened, in readInput, b budget, takesPDFs b
 		return mediaView(llm.Media("application/pdf", o.content)), nil
 	}
 
-	v := view{part: part{Unit: unitPage, First: first, Last: first + len(doc.Pages) - 1}, total: doc.Count}
+	last = first + len(doc.Pages) - 1
+	v := view{part: part{Unit: unitPage, First: first, Last: last, End: last == doc.Count}}
 	var text strings.Builder
 	for i, page := range doc.Pages {
 		fmt.Fprintf(&text, "[Page %d]\n%s", first+i, clip.Head(page.Text, b.bytes))
@@ -53,9 +54,9 @@ func viewPDF(ctx context.Context, o *opened, in readInput, b budget, takesPDFs b
 		}
 		text.WriteByte('\n')
 	}
-	fmt.Fprintf(&text, "[Text only, of pages %d-%d of %d.", first, v.part.Last, doc.Count)
-	if v.part.Last < doc.Count {
-		fmt.Fprintf(&text, ` For more, set pages to "%d-".`, v.part.Last+1)
+	fmt.Fprintf(&text, "[Text only, of pages %d-%d of %d.", first, last, doc.Count)
+	if !v.part.End {
+		fmt.Fprintf(&text, ` For more, set pages to "%d-".`, last+1)
 	}
 	v.content = []llm.Block{llm.Text(text.String() + "]")}
 	return v, nil

@@ -56,7 +56,6 @@ func (in readInput) budget(model llm.Info) budget {
 type view struct {
 	content  []llm.Block
 	part     part // zero if it shows nothing of the file
-	total    int  // of the part's units in the file; zero if not known
 	encoding string
 }
 
@@ -80,14 +79,11 @@ func (f *files) read(ctx context.Context, call *agent.Call, in readInput) (agent
 	if err != nil {
 		return agent.Result{}, err
 	}
-	if known.digest != o.digest || known.encoding != v.encoding || o.large {
-		known = knowledge{}
-	}
-	if slices.ContainsFunc(known.inWindow, func(p part) bool { return p.covers(v.part) }) {
+	same := !o.large && known.digest == o.digest && known.encoding == v.encoding
+	if same && slices.ContainsFunc(known.inWindow, func(p part) bool { return p.covers(v.part) }) {
 		return agent.Text(unchanged), nil
 	}
-	whole := v.total > 0 && known.knownThrough(v.part) == v.total
-	record := sighted.New(sight{o.path, o.digest, v.encoding, v.part, whole})
+	record := sighted.New(sight{Path: o.path, Digest: o.digest, Encoding: v.encoding, Shown: v.part})
 	return agent.Result{Content: v.content, Records: []*session.Record{record}}, nil
 }
 
@@ -137,7 +133,7 @@ func viewBinary(o *opened) (view, error) {
 }
 
 func mediaView(blocks ...llm.Block) view {
-	return view{content: blocks, part: part{Unit: unitMedia, First: 1, Last: 1}, total: 1}
+	return view{content: blocks, part: part{Unit: unitMedia, First: 1, Last: 1, End: true}}
 }
 
 // viewLines shows text from a line on. If lines are left, it says how many
@@ -152,12 +148,12 @@ func viewLines(ctx context.Context, text io.Reader, offset int, b budget, whole 
 	case e.last < e.first:
 		return view{}, fmt.Errorf("offset is %d, but the file ends at line %d", offset, e.last)
 	}
-	v := view{part: part{Unit: unitLine, First: e.first, Last: e.last, Garbled: e.invalid}, total: e.last}
+	v := view{part: part{Unit: unitLine, First: e.first, Last: e.last, End: !e.more, Garbled: e.invalid}}
 	if e.cut {
 		v.part.CutAt = b.lineBytes
 	}
 	if e.more {
-		v.total, e.text = 0, fmt.Appendf(e.text, "[Lines %d-%d", e.first, e.last)
+		e.text = fmt.Appendf(e.text, "[Lines %d-%d", e.first, e.last)
 		if whole != nil {
 			e.text = fmt.Appendf(e.text, " of %d", 1+bytes.Count(whole[:len(whole)-1], []byte("\n")))
 		}

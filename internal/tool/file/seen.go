@@ -14,7 +14,7 @@ type sight struct {
 	Encoding string `json:"encoding,omitempty"`
 	// Shown is the part that a result put in the window.
 	Shown part `json:"shown,omitzero"`
-	// Whole says that the model now knows all of this version.
+	// Whole says, of a version that the model wrote, that it knows all of it.
 	Whole bool `json:"whole,omitempty"`
 }
 
@@ -25,6 +25,8 @@ type part struct {
 	Unit  string `json:"unit"`
 	First int    `json:"first"`
 	Last  int    `json:"last"`
+	// End says that the file ends with it.
+	End bool `json:"end,omitempty"`
 	// CutAt is the length in bytes at which some of them were cut short, if any were.
 	CutAt int `json:"cut_at,omitempty"`
 	// Garbled says that some bytes could not be shown as text.
@@ -49,18 +51,22 @@ type knowledge struct {
 	digest, encoding string
 	whole            bool
 	shown, inWindow  []part
+	// wholeAt is the number of the reply whose Read made the file known whole.
+	// The other calls of that reply were written without the knowledge.
+	wholeAt int
 }
 
-// knownThrough returns how far from its start the file is known, once p is shown too.
-func (k knowledge) knownThrough(p part) (last int) {
-	parts := append(slices.Clone(k.shown), p)
-	slices.SortFunc(parts, func(a, b part) int { return a.First - b.First })
-	for _, q := range parts {
-		if q.Unit == p.Unit && q.CutAt == 0 && !q.Garbled && q.First <= last+1 {
-			last = max(last, q.Last)
+// shownWhole reports whether the parts shown in one unit add up to the file.
+func (k knowledge) shownWhole(unit string) bool {
+	last := 0
+	for _, p := range slices.SortedFunc(slices.Values(k.shown), func(a, b part) int { return a.First - b.First }) {
+		if p.Unit == unit && p.CutAt == 0 && !p.Garbled && p.First <= last+1 {
+			if last = max(last, p.Last); p.End {
+				return true
+			}
 		}
 	}
-	return last
+	return false
 }
 
 // seen is the model's knowledge of files, by real path. Only the log changes it.
@@ -68,12 +74,20 @@ type seen struct {
 	mu           sync.Mutex
 	files        map[string]knowledge
 	mediaRefused bool
+	replies      int // of the model, so far
 }
 
 func (s *seen) of(path string) knowledge {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.files[path]
+}
+
+// justRead reports whether the model has yet to see the Read that made the file known.
+func (s *seen) justRead(path string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.files[path].wholeAt == s.replies
 }
 
 // takesMedia reports whether no server has turned down an image or a PDF yet.
@@ -86,9 +100,12 @@ func (s *seen) takesMedia() bool {
 func (s *seen) observe(r *session.Record) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if v, ok := sighted.Of(r); ok {
+	switch v, ok := sighted.Of(r); {
+	case ok:
 		s.add(v)
-	} else if r.Epoch != nil && (r.Epoch.Drop > 0 || r.Epoch.DropMedia) {
+	case r.From == session.FromModel:
+		s.replies++
+	case r.Epoch != nil && (r.Epoch.Drop > 0 || r.Epoch.DropMedia):
 		s.leaveWindow(r.Epoch)
 	}
 }
@@ -96,11 +113,14 @@ func (s *seen) observe(r *session.Record) {
 func (s *seen) add(v sight) {
 	k := s.files[v.Path]
 	if k.digest != v.Digest || k.encoding != v.Encoding {
-		k = knowledge{digest: v.Digest, encoding: v.Encoding}
+		k = knowledge{digest: v.Digest, encoding: v.Encoding, wholeAt: k.wholeAt}
 	}
 	k.whole = k.whole || v.Whole
 	if v.Shown != (part{}) {
 		k.shown, k.inWindow = append(k.shown, v.Shown), append(k.inWindow, v.Shown)
+		if !k.whole && k.shownWhole(v.Shown.Unit) {
+			k.whole, k.wholeAt = true, s.replies
+		}
 	}
 	if s.files == nil {
 		s.files = map[string]knowledge{}
