@@ -90,7 +90,7 @@ func TestFileTwiceInOneReply(tt *testing.T) {
 	t.put("f", "one\ntwo\n")
 	e := t.playWith(fileFlags, llmtest.Use(fileRead("f", "limit", 1), fileRead("f", "offset", 2)),
 		llmtest.Use(fileEdit("f", "one", "1"), fileEdit("f", "two", "2"), fileRead("f"), fileWrite("f", "3\n")))
-	t.has(e.last().Result(), "Edited f at line 1.\nEdited f at line 2.\n1→1\n2\nWrote f.")
+	t.has(e.requests[2].Result(), "Edited f at line 1.\nEdited f at line 2.\n1→1\n2\nWrote f.")
 	equal(t, t.get("f"), "3\n")
 }
 
@@ -164,5 +164,5 @@ func TestFileDiffIsForTheFrontOnly(tt *testing.T) {
 	t.put("f", "keep\r\nold\r\n")
 	e := t.playWith(append([]string{"--output-format", "stream-json"}, fileFlags...), llmtest.Use(fileEdit("f", "old", "new")))
 	t.has(e.stdout, `"diff":"--- f\n+++ f\n@@ -1,2 +1,2 @@\n keep\n-old\n+new\n"`)
-	equal(t, e.last().Result(), "Edited f at line 2.")
+	equal(t, e.requests[1].Result(), "Edited f at line 2.")
 }
