@@ -87,7 +87,7 @@ func TestFileReadWhatIsNotText(tt *testing.T) {
 
 func TestFileReadKeepsReinsKeys(tt *testing.T) {
 	t := newTrial(tt)
-	r := fileTry(t, fileRead("/proc/self/environ", "encoding", "utf-8"), fileRead("/proc/thread-self/environ", "encoding", "utf-8"))
+	r := t.try(fileRead("/proc/self/environ", "encoding", "utf-8"), fileRead("/proc/thread-self/environ", "encoding", "utf-8"))
 	t.lacks(r[0].Text+r[1].Text, testKey)
 }
 

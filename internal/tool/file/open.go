@@ -11,8 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"time"
-
-	"rein/internal/workspace"
 )
 
 const (
@@ -39,10 +37,6 @@ type opened struct {
 
 // open opens the regular file at a real path. It never waits for a writer.
 func open(path string, flag int) (*opened, error) {
-	// rein keeps its keys from commands, and must not hand them over itself.
-	if filepath.Base(path) == "environ" && workspace.Within("/proc", path) {
-		return nil, fmt.Errorf("%s may hold keys, and is not read; for the environment of commands, run env", path)
-	}
 	// Merely opening a device can set it going, so look first.
 	info, err := os.Lstat(path)
 	if err != nil {
