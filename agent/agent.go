@@ -29,7 +29,7 @@ type Config struct {
 
 // Agent is one conversation with a model.
 //
-// Send, Interrupt, Answer, Ask, Emit and SetModel are safe from any goroutine,
+// Send, Retract, Interrupt, Answer, Ask, Emit and SetModel are safe from any goroutine,
 // and so are the methods that only describe the agent. Record, Renew, Consult,
 // Window and Kept belong to the goroutine that calls Run: to seams other than
 // tools, or to the caller between runs.

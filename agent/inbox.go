@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"rein/llm"
@@ -29,6 +30,20 @@ func (a *Agent) Send(in Input) {
 	a.inbox.mu.Lock()
 	defer a.inbox.mu.Unlock()
 	a.inbox.waiting = append(a.inbox.waiting, in)
+}
+
+// Retract takes the user's inputs that have not been delivered yet back out of
+// the inbox, and returns them.
+func (a *Agent) Retract() (inputs []Input) {
+	a.inbox.mu.Lock()
+	defer a.inbox.mu.Unlock()
+	a.inbox.waiting = slices.DeleteFunc(a.inbox.waiting, func(in Input) bool {
+		if in.From == session.FromUser {
+			inputs = append(inputs, in)
+		}
+		return in.From == session.FromUser
+	})
+	return inputs
 }
 
 // Tell sends the model a reminder from the mechanism named from.

@@ -70,6 +70,7 @@ func (l *Log) Replay(apply func(*Record)) error {
 	if _, err := r.header(); err != nil {
 		return err
 	}
+	r.skip = abandoned(l.file)
 	for record, err := range r.records {
 		if err != nil {
 			return err

@@ -131,6 +131,30 @@ func TestEpochKeepsTheConversationWithoutItsThinking(t *testing.T) {
 	}
 }
 
+func TestRewindsInAnyOrder(t *testing.T) {
+	dir := t.TempDir()
+	proptest.Check(t, func(t *rapid.T) {
+		path := written(t, dir)
+		states := [][]string{nil} // the conversation after each record
+		for i := range rapid.IntRange(1, 10).Draw(t, "records") {
+			if rapid.Bool().Draw(t, "rewind") {
+				to := rapid.IntRange(0, i).Draw(t, "to")
+				_, err := Rewind(path, to)
+				must(t, err)
+				states = append(states, states[to])
+				continue
+			}
+			text := fmt.Sprint(i, ` "rewind"`)
+			_, err := resume(path, said(text))
+			must(t, err)
+			states = append(states, append(slices.Clone(states[i]), text))
+		}
+		if got, err := resume(path); err != nil || !slices.Equal(got, states[len(states)-1]) {
+			t.Fatalf("got %q, %v; want %q", got, err, states[len(states)-1])
+		}
+	})
+}
+
 func FuzzReplay(f *testing.F) {
 	f.Add(`{"seq":1,"type":"message","message":{"role":"assistant","content":[{"type":"tool_use"}]}}` + "\n" + `{"epoch":{"drop":9,"prompt":{}}}`)
 	f.Add("{\"epoch\":{\"prompt\":{},\"lead\":[null]}}\n\x00\n{\"from\":\"tool\"}")

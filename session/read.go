@@ -12,8 +12,9 @@ import (
 	"slices"
 )
 
-// Read yields the records of the log at path. It takes no lock, so it may
-// follow a session that is running; an unfinished last line is left out.
+// Read yields the records of the log at path, less those that a rewind has left
+// behind. It takes no lock, so it may follow a session that is running; an
+// unfinished last line is left out.
 func Read(path string) iter.Seq2[*Record, error] {
 	return func(yield func(*Record, error) bool) {
 		file, err := os.Open(path)
@@ -27,6 +28,7 @@ func Read(path string) iter.Seq2[*Record, error] {
 			yield(nil, err)
 			return
 		}
+		r.skip = abandoned(file)
 		r.records(yield)
 	}
 }
@@ -35,6 +37,7 @@ func Read(path string) iter.Seq2[*Record, error] {
 type reader struct {
 	in           *bufio.Reader
 	path         string
+	skip         []span
 	line         int
 	offset       int64 // of the next line
 	whole        int64 // where the last good line ends
@@ -112,7 +115,7 @@ func (r *reader) records(yield func(*Record, error) bool) {
 		case damaged > 0:
 			yield(nil, fmt.Errorf("%s:%d is damaged: mend that line, or delete it and all after it to resume from there", r.path, damaged))
 			return
-		case !yield(record, nil):
+		case !within(r.skip, record.Seq) && !yield(record, nil):
 			return
 		}
 	}
