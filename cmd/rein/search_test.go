@@ -110,6 +110,8 @@ func TestSearchSaysHowToMendACall(tt *testing.T) {
 		{searchGrep("*.go"), "error: not a glob"},
 		{searchGrep(`a\nb`), "error: set multiline"},
 		{searchGrep(strings.Repeat("a", 10_001)), "error: search for a part"},
+		{searchGrep(strings.Repeat("a{1000}", 21)), "error: too large"},
+		{searchGrep(strings.Repeat(`[\W]`, 2000)), "error: too large"},
 		{searchGrep("a", "type", "cobol"), `error: Use glob, such as "*.cobol"`},
 		{searchGrep("a", "glob", "*.{c"), "error: close each"},
 		{searchGrep("a", "offset", -1), "error: must not be negative"},

@@ -80,7 +80,7 @@ func (p project) agreesWithGit(dir string) {
 var unsettled = regexp.MustCompile(`(?m)^[^*?[\\\n]*[^/*?[\\\n]\*\*`)
 
 var (
-	names  = []string{"a", "b", "ab", "A", "a.c", "b.C", "a b", "a ", "#a", "!a", "[a]", "-", "é", "*"}
+	names  = []string{"a", "b", "ab", "Ba", "a.c", "b.C", "a b", "a ", "#a", "!a", "[a]", "-", "é", "*"}
 	tokens = []string{
 		"a", "a", "b", "A", ".c", "/", "/", "/", "*", "*", "**", "**/", "/**", "?", "!", " ", "#", "é", "\r", "-",
 		`\`, `\ `, `\!`, `\#`, `\/`, `\*`, "[", "]", "[ab]", "[!a]", "[^b]", "[a-c]", "[A-B]", "[]a]", "[[:upper:]]", "[[:x:]]", "[a/]",
@@ -92,6 +92,7 @@ func joined(parts *rapid.Generator[string], most int, between string) *rapid.Gen
 }
 
 func TestRandomTreesAgreeWithGit(t *testing.T) {
+	// No two names differ only in case: where core.ignoreCase is set, they could not both exist.
 	path := joined(rapid.OneOf(rapid.SampledFrom(names[:3]), rapid.SampledFrom(names)), 4, "/")
 	line := joined(rapid.SampledFrom(tokens), 4, "").Filter(func(s string) bool { return !unsettled.MatchString(s) })
 	ignoreFile := rapid.Custom(func(t *rapid.T) string {

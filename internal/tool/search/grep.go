@@ -99,7 +99,7 @@ func compile(in grepInput) (*regex.Pattern, error) {
 	case bad.Code == syntax.ErrInvalidEscape:
 		cure = `RE2 has no backreferences, and a character by its number is \x{4e2d}`
 	case bad.Code == syntax.ErrLarge || bad.Code == syntax.ErrInvalidRepeatSize:
-		cure = "Use smaller counts in {}, or * and +"
+		cure = "Shorten it, or use * and + for large counts"
 	case strings.HasPrefix(in.Pattern, "*"):
 		cure = "This is not a glob: any text is .* and file names go in the glob parameter"
 	}

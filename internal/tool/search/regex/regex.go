@@ -1,5 +1,5 @@
 // Package regex runs regular expressions over much text. The standard library
-// parses and compiles them, but its matchers are some thirty times too slow to
+// parses and compiles them, but its matchers are far too slow to
 // search a repository. Three stages take their place, each for less text than
 // the one before: a scan for literals that every match holds, an automaton that
 // says whether text matches, and a simulation that says exactly where.
@@ -46,10 +46,15 @@ func Compile(expr string, o Options) (*Pattern, error) {
 	if o.Multiline {
 		flags |= syntax.DotNL
 	}
-	re, err := syntax.Parse(expr, flags) // first as written, for an error in the writer's terms
-	if err == nil {
-		re, err = syntax.Parse(widen(expr), flags)
+	if _, err := syntax.Parse(expr, flags); err != nil { // first as written, for an error in the writer's terms
+		return nil, err
 	}
+	tooLarge := &syntax.Error{Code: syntax.ErrLarge, Expr: expr}
+	wide, ok := widen(expr)
+	if !ok {
+		return nil, tooLarge
+	}
+	re, err := syntax.Parse(wide, flags)
 	if err != nil {
 		return nil, err
 	}
@@ -58,13 +63,15 @@ func Compile(expr string, o Options) (*Pattern, error) {
 	}
 	p := &Pattern{multiline: o.Multiline, keepCR: spells(re, '\r'), needles: needlesOf(re)}
 	if p.prog, err = syntax.Compile(re.Simplify()); err == nil && len(p.prog.Inst) > maxInstructions {
-		return nil, &syntax.Error{Code: syntax.ErrLarge, Expr: expr}
+		return nil, tooLarge
 	}
 	return p, err
 }
 
-// maxInstructions bounds the work for one character.
-const maxInstructions = 20_000
+const (
+	maxInstructions = 20_000  // bounds the work for one character
+	maxWidened      = 1 << 20 // bounds the work of parsing
+)
 
 // spells reports whether re has r in a literal.
 func spells(re *syntax.Regexp, r rune) bool {
@@ -73,11 +80,11 @@ func spells(re *syntax.Regexp, r rune) bool {
 }
 
 // widen replaces the Perl classes of a valid expression, which RE2 keeps to
-// ASCII, with their Unicode forms.
-func widen(expr string) string {
+// ASCII, with their Unicode forms. It gives up if the result grows too long.
+func widen(expr string) (wide string, ok bool) {
 	var out strings.Builder
 	setStart := -1 // where the members of the open [set] start
-	for i := 0; i < len(expr); {
+	for i := 0; i < len(expr) && out.Len() <= maxWidened; {
 		token := nextToken(expr[i:], setStart >= 0)
 		members, negated := perlClass(token)
 		switch {
@@ -101,7 +108,7 @@ func widen(expr string) string {
 		}
 		i += len(token)
 	}
-	return out.String()
+	return out.String(), out.Len() <= maxWidened
 }
 
 // nextToken returns the start of expr that must be read as one.
