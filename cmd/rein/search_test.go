@@ -161,3 +161,15 @@ func TestSearchReadsFilesAsPeopleSaveThem(tt *testing.T) {
 		{searchGrep("odd"), `"two\nlines"`},
 	})
 }
+
+func TestSearchLeavesOutDeniedFiles(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("open.txt", "needle")
+	t.put("private/a.txt", "needle")
+	t.put("~/.ssh/a.txt", "needle")
+	t.sh("ln -s private/a.txt denied.txt && ln -s ~/.ssh/a.txt secret.txt")
+	searchCheck(t, []searchCase{
+		{searchLines("needle"), "open.txt:1:needle"},
+		{searchGlob("*.txt"), "open.txt"},
+	}, "--disallowedTools", "Read(./private/**)")
+}
