@@ -1,0 +1,268 @@
+// Package blob keeps the contents of files, each once, under its hash.
+//
+// A process appends to a pack of its own, and lists what it has written in the
+// pack's index only afterwards. So processes need no lock to add, and a crash
+// leaves nothing worse than bytes that no index names.
+package blob
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/s2"
+)
+
+// Hash names a blob. The zero value names none.
+type Hash [sha256.Size]byte
+
+// ErrFull says that the store has reached its limit.
+var ErrFull = errors.New("the store has reached its size limit")
+
+// ErrSource marks a failure to read what was to be stored.
+var ErrSource = errors.New("cannot be read")
+
+var errDamaged = errors.New("its stored copy is missing or damaged")
+
+const (
+	chunkSize = 256 << 10
+	entrySize = sha256.Size + 8 + 8 // in an index: hash, offset, length
+)
+
+// place is where a blob is: in a pack, or, with no pack, in a file of its own.
+type place struct {
+	pack           string
+	offset, length int64
+}
+
+// Store is a folder of blobs. It is not safe for concurrent use.
+type Store struct {
+	dir         string
+	size, limit int64
+	places      map[Hash]place
+
+	name        string // of this process's pack
+	pack, index *os.File
+	end         int64  // of the pack
+	unlisted    []byte // index entries that await Flush
+	plain       []byte
+	packed      []byte
+}
+
+// Open reads the indexes in dir. The packs may grow to limit bytes in all.
+func Open(dir string, limit int64) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{dir: dir, limit: limit, places: map[Hash]place{}}
+	for _, file := range files {
+		info, err := file.Info()
+		if err != nil {
+			return nil, err
+		}
+		if hash, ok := adoptedHash(file.Name()); ok {
+			s.places[hash] = place{length: info.Size()}
+		} else if name, ok := strings.CutSuffix(file.Name(), ".pack"); ok {
+			index, err := os.ReadFile(s.path(name + ".index"))
+			if err != nil && !errors.Is(err, os.ErrNotExist) {
+				return nil, err
+			}
+			s.list(name, index, info.Size())
+		}
+	}
+	return s, nil
+}
+
+// list notes the blobs that an index names and its pack really has room for.
+func (s *Store) list(pack string, index []byte, size int64) {
+	s.size += size
+	for ; len(index) >= entrySize; index = index[entrySize:] {
+		offset := int64(binary.LittleEndian.Uint64(index[sha256.Size:]))
+		length := int64(binary.LittleEndian.Uint64(index[sha256.Size+8:]))
+		if offset >= 0 && length >= 0 && length <= size-offset {
+			s.places[Hash(index)] = place{pack, offset, length}
+		}
+	}
+}
+
+func (s *Store) path(name string) string { return filepath.Join(s.dir, name) }
+
+// Size is how many bytes the packs take.
+func (s *Store) Size() int64 { return s.size }
+
+// Has reports whether the store holds a blob.
+func (s *Store) Has(h Hash) bool {
+	_, ok := s.places[h]
+	return ok
+}
+
+// SizeOf is how many bytes a blob takes in the store.
+func (s *Store) SizeOf(h Hash) int64 { return s.places[h].length }
+
+// Put stores what r holds. Other processes can find it after [Store.Flush].
+func (s *Store) Put(r io.Reader) (Hash, error) {
+	if s.plain == nil {
+		s.plain, s.packed = make([]byte, chunkSize), make([]byte, 4+s2.MaxEncodedLen(chunkSize))
+	}
+	var hash Hash
+	digest, length := sha256.New(), int64(0)
+	for last := false; !last; {
+		n, err := io.ReadFull(r, s.plain)
+		if last = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); err != nil && !last {
+			return Hash{}, fmt.Errorf("%w: %w", ErrSource, err)
+		}
+		if digest.Write(s.plain[:n]); last {
+			if digest.Sum(hash[:0]); s.Has(hash) {
+				return hash, nil // the next blob overwrites any earlier chunks
+			}
+		}
+		block := s2.Encode(s.packed[4:], s.plain[:n])
+		binary.LittleEndian.PutUint32(s.packed, uint32(len(block)))
+		if err := s.write(s.packed[:4+len(block)], length); err != nil {
+			return Hash{}, err
+		}
+		length += int64(4 + len(block))
+	}
+	s.keep(hash, length)
+	return hash, nil
+}
+
+// write puts b into the pack, so far past its end.
+func (s *Store) write(b []byte, past int64) error {
+	if s.size+past+int64(len(b)) > s.limit {
+		return ErrFull
+	}
+	if s.pack == nil {
+		name := rand.Text()
+		index, err := os.OpenFile(s.path(name+".index"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
+			return err
+		}
+		pack, err := os.OpenFile(s.path(name+".pack"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
+			return errors.Join(err, index.Close())
+		}
+		s.name, s.pack, s.index, s.end = name, pack, index, 0
+	}
+	_, err := s.pack.WriteAt(b, s.end+past)
+	return err
+}
+
+// keep moves the pack's end past a blob that has been written there.
+func (s *Store) keep(h Hash, length int64) {
+	s.places[h] = place{s.name, s.end, length}
+	s.unlisted = append(s.unlisted, h[:]...)
+	s.unlisted = binary.LittleEndian.AppendUint64(s.unlisted, uint64(s.end))
+	s.unlisted = binary.LittleEndian.AppendUint64(s.unlisted, uint64(length))
+	s.end += length
+	s.size += length
+}
+
+// Flush makes all that was put outlast this process.
+func (s *Store) Flush() error {
+	if len(s.unlisted) == 0 {
+		return nil
+	}
+	n, err := s.index.Write(s.unlisted)
+	s.unlisted = slices.Clone(s.unlisted[n:])
+	return err
+}
+
+// Sync makes all that was put outlast a loss of power.
+func (s *Store) Sync() error {
+	if s.pack == nil {
+		return nil
+	}
+	return cmp.Or(s.pack.Sync(), s.Flush(), s.index.Sync())
+}
+
+// Close flushes the store. Whatever is put after it goes into a new pack.
+func (s *Store) Close() error {
+	if s.pack == nil {
+		return nil
+	}
+	err := cmp.Or(s.Flush(), s.pack.Truncate(s.end), s.pack.Close(), s.index.Close())
+	s.pack, s.index, s.unlisted = nil, nil, nil
+	return err
+}
+
+// Copy writes a blob to w. After an error, what it wrote must not be used.
+func (s *Store) Copy(w io.Writer, h Hash) error {
+	at, ok := s.places[h]
+	if !ok {
+		return errDamaged
+	}
+	file, err := s.open(h)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if at.pack == "" {
+		_, err := io.Copy(w, file)
+		return err
+	}
+	digest := sha256.New()
+	if err := unpack(io.MultiWriter(w, digest), io.NewSectionReader(file, at.offset, at.length)); err != nil {
+		return err
+	}
+	if Hash(digest.Sum(nil)) != h {
+		return errDamaged
+	}
+	return nil
+}
+
+func (s *Store) open(h Hash) (*os.File, error) {
+	if pack := s.places[h].pack; pack != "" {
+		return os.Open(s.path(pack + ".pack"))
+	}
+	return os.Open(s.path(adoptedName(h)))
+}
+
+// unpack decodes chunks, each a length and an S2 block.
+func unpack(w io.Writer, r io.Reader) error {
+	var block, plain []byte
+	for {
+		var length uint32
+		if err := binary.Read(r, binary.LittleEndian, &length); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil || length > 2*chunkSize {
+			return errDamaged
+		}
+		block = slices.Grow(block[:0], int(length))[:length]
+		if _, err := io.ReadFull(r, block); err != nil {
+			return errDamaged
+		}
+		n, err := s2.DecodedLen(block)
+		if err != nil || n > chunkSize {
+			return errDamaged
+		}
+		if plain, err = s2.Decode(plain, block); err != nil {
+			return errDamaged
+		}
+		if _, err := w.Write(plain); err != nil {
+			return err
+		}
+	}
+}
+
+// Text returns a blob that is known to be small.
+func (s *Store) Text(h Hash) (string, error) {
+	var text bytes.Buffer
+	if err := s.Copy(&text, h); err != nil {
+		return "", err
+	}
+	return text.String(), nil
+}

@@ -1,0 +1,5 @@
+package tree
+
+import "syscall"
+
+func ctime(stat *syscall.Stat_t) int64 { return stat.Ctim.Nano() }
