@@ -144,7 +144,7 @@ func (u undoer) undo(r undo.Request) error {
 func (u undoer) hintAtGit(last *undo.Checkpoint) {
 	for _, c := range u.Checkpoints {
 		if c.Rewrote() && !c.Git.Undone {
-			u.say("Git's commits or refs were changed too (%s), and stay as they are. rein undo --git brings the earlier ones back.", c.ID)
+			u.say("Git's commits or refs were changed, and stay as they are. rein undo --git %s brings the earlier ones back.", c.ID)
 			return
 		}
 		if c == last {

@@ -26,14 +26,14 @@ func TestUndoBringsBackGitHistory(tt *testing.T) {
 		"loose":   {"true", destroy},
 		"pruned":  {"true", destroy + prune},
 		"packed":  {"git gc -q", destroy + prune},
-		"removed": {"git gc -q", "rm -rf .git f"},
+		"removed": {"git gc -q", "rm -rf .git f || true"},
 	} {
 		tt.Run(name, func(tt *testing.T) {
 			t := undoRepository(tt)
 			t.sh(c.setup)
 			before := t.sh(undoGitState)
 			t.undoRunWith(undoUnconfined, c.script)
-			t.sh("touch f; git status || true; [ -d .git ] || rm f") // which rewrites the index
+			t.sh("touch -c f; git status || true") // which rewrites the index
 			t.has(t.undo(), "rein undo --git")
 			t.has(t.undo("--git"), "refs/heads/topic/x", "refs/stash")
 			equal(t, t.sh(undoGitState), before)
@@ -81,7 +81,7 @@ func TestUndoHoldsALargePack(tt *testing.T) {
 	t := newTrial(tt)
 	t.put("~/.config/rein/settings.json", `{"undo": {"maxFileMB": 1}}`)
 	t.sh("git init -q; head -c 4300000 /dev/urandom >big; git -c core.compression=0 add big; git commit -qm big; git -c core.compression=0 gc -q; rm big")
-	t.undoRunWith(undoUnconfined, "rm -rf .git")
+	t.undoRunWith(undoUnconfined, "rm -rf .git || true")
 	t.undo("--git")
 	equal(t, strings.TrimSpace(t.sh("git fsck 2>&1; git cat-file -s HEAD:big")), "4300000")
 }

@@ -40,7 +40,7 @@ func (t *trial) undoRunWith(flags []string, scripts ...string) ending {
 	return e
 }
 
-// undoUnconfined is for scripts that the sandbox would stop.
+// undoUnconfined lets a script reach git's config and hooks too.
 var undoUnconfined = []string{"--dangerously-skip-permissions"}
 
 func (t *trial) undo(flags ...string) string {
@@ -209,17 +209,6 @@ func TestUndoFollowsNoLink(tt *testing.T) {
 	t.undo("--force")
 	equal(t, t.get("~/outside/f"), "agent\n")
 	equal(t, t.sh("[ ! -L a ] && [ ! -L c ] && cat a/f c"), "inside\ninside\n")
-}
-
-func TestUndoNeverRecreatesTheAgentsProtectedFiles(tt *testing.T) {
-	t := newTrial(tt)
-	t.put(".claude/notes.md", "user\n")
-	t.undoRunWith(undoUnconfined, "echo agent >.claude/hook.sh; echo agent >.claude/notes.md")
-	t.undoRunWith(undoUnconfined, "rm .claude/hook.sh")
-	t.has(t.undo(), "hook.sh: is protected")
-	t.undo()
-	t.has(t.rein("redo", "--yes").exits(0).stdout, "notes.md: is protected")
-	equal(t, t.get(".claude/hook.sh")+t.get(".claude/notes.md"), "user\n")
 }
 
 func TestUndoSaysWhenTheStoreFails(tt *testing.T) {

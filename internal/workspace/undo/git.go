@@ -44,7 +44,7 @@ func gitData(name string) bool {
 func routine(c tree.Change) bool {
 	_, name := tree.SplitGit(c.Path)
 	base := filepath.Base(name)
-	return c.Before.Kind != tree.File || base == "index" || base == "COMMIT_EDITMSG" || strings.HasSuffix(base, "_HEAD") ||
+	return c.Before.Kind != tree.File || isIndex(c.Path) || base == "COMMIT_EDITMSG" || strings.HasSuffix(base, "_HEAD") ||
 		strings.Contains(name, "logs/") && base != "stash" || strings.Contains(name, "refs/remotes/") && c.After.Kind == tree.File
 }
 
@@ -164,6 +164,17 @@ func packHas(index string, id []byte) bool {
 		return bytes.Compare(id, read(firstID+int64(i)*int64(len(id)), len(id)))
 	})
 	return found
+}
+
+func isIndex(path string) bool {
+	_, name := tree.SplitGit(path)
+	return filepath.Base(name) == "index"
+}
+
+func (h *History) sameStaged(a, b tree.State) bool {
+	indexA, errA := h.store.blobs.Text(a.Hash)
+	indexB, errB := h.store.blobs.Text(b.Hash)
+	return errA == nil && errB == nil && staged(indexA) == staged(indexB)
 }
 
 // staged returns what an index says is staged, without the files' times, which

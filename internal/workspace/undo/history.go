@@ -76,14 +76,27 @@ func (c *Checkpoint) Rewrote() bool {
 	return false
 }
 
-func (c *Checkpoint) pending(git bool) bool {
-	late := slices.ContainsFunc(c.late, func(change tree.Change) bool { return inGit(change) == git && (!git || !routine(change)) })
-	return !c.part(git).Undone && (late || git && c.Rewrote() || !git && len(c.Files.Paths()) > 0)
+// pending reports whether one part of a checkpoint has anything left to undo.
+func (h *History) pending(c *Checkpoint, git bool) bool {
+	if c.part(git).Undone {
+		return false
+	}
+	for _, chain := range byPath(slices.Concat(c.part(git).steps, c.lateIn(git))) {
+		change := chain[0]
+		if !git || !routine(change) || isIndex(change.Path) && change.Before.Kind == tree.File && !h.sameStaged(change.Before, change.After) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *Checkpoint) lateIn(git bool) []tree.Change {
+	return slices.DeleteFunc(slices.Clone(c.late), func(change tree.Change) bool { return inGit(change) != git })
 }
 
 // Undo works out how to take a checkpoint back. It changes none of the files.
 func (h *History) Undo(ctx context.Context, r Request) (*Plan, error) {
-	i := slices.IndexFunc(h.Checkpoints, func(c *Checkpoint) bool { return c.ID == r.ID || r.ID == "" && c.pending(r.Git) })
+	i := slices.IndexFunc(h.Checkpoints, func(c *Checkpoint) bool { return c.ID == r.ID || r.ID == "" && h.pending(c, r.Git) })
 	switch {
 	case i < 0 && r.ID != "":
 		return nil, fmt.Errorf("this project has no checkpoint %q: rein undo --list shows those that it has", r.ID)
@@ -92,8 +105,7 @@ func (h *History) Undo(ctx context.Context, r Request) (*Plan, error) {
 	}
 	c := h.Checkpoints[i]
 	p := &Plan{Checkpoint: c, Git: r.Git, history: h, force: r.Force}
-	late := slices.DeleteFunc(slices.Clone(c.late), func(change tree.Change) bool { return inGit(change) != r.Git })
-	return p, p.make(ctx, c.part(r.Git).steps, late)
+	return p, p.make(ctx, c.part(r.Git).steps, c.lateIn(r.Git))
 }
 
 // Redo works out how to take the latest undo back. It changes none of the files.

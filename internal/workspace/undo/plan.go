@@ -143,7 +143,7 @@ func (p *Plan) revert(a *Action, c tree.Change) error {
 		a.Left = LeftChanged
 		return nil
 	case c.Before.SameContent(c.After) || now.SameContent(c.Before):
-	case now.SameContent(c.After) || p.sameStaged(c, now):
+	case now.SameContent(c.After) || isIndex(c.Path) && p.history.sameStaged(c.After, now):
 		a.After = c.Before
 	default:
 		if err := p.mergeInto(a, c); err != nil || a.Left != "" {
@@ -156,15 +156,6 @@ func (p *Plan) revert(a *Action, c tree.Change) error {
 		a.Left = LeftChanged
 	}
 	return nil
-}
-
-func (p *Plan) sameStaged(c tree.Change, now tree.State) bool {
-	if !p.Git || filepath.Base(c.Path) != "index" {
-		return false
-	}
-	left, errLeft := p.history.store.blobs.Text(c.After.Hash)
-	found, errFound := p.history.store.blobs.Text(now.Hash)
-	return cmp.Or(errLeft, errFound) == nil && staged(left) == staged(found)
 }
 
 func (p *Plan) mergeInto(a *Action, c tree.Change) (err error) {

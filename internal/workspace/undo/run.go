@@ -163,7 +163,7 @@ func (s *store) settle(ctx context.Context, path string) error {
 	}
 	p, readErr := readPicture(path)
 	if err = cmp.Or(err, readErr); err == nil && p.open != nil {
-		err = s.recordOpen(ctx, p, info.ModTime().Add(afterlife))
+		err = s.recordOpen(ctx, p, info.ModTime())
 	}
 	if err != nil {
 		return err
@@ -171,9 +171,9 @@ func (s *store) settle(ctx context.Context, path string) error {
 	return os.Rename(path, s.path(lastPicture))
 }
 
-// recordOpen compares the files with a picture from before a command, which
-// had ended by the time end.
-func (s *store) recordOpen(ctx context.Context, p picture, end time.Time) error {
+// recordOpen compares the files with a picture from before a command, which was
+// last known to be running at the time seen.
+func (s *store) recordOpen(ctx context.Context, p picture, seen time.Time) error {
 	// What a full store cannot take is marked as such, and the rest still counts.
 	now, _ := tree.New(ctx, s.blobs, s.cover(p.open.Roots, false), p.states)
 	if ctx.Err() != nil {
@@ -191,9 +191,9 @@ func (s *store) recordOpen(ctx context.Context, p picture, end time.Time) error 
 		}
 	}
 	changes, err := withRefs(s.blobs, now, changes)
-	e := entry{Time: end}
+	e := entry{Time: seen}
 	for _, c := range changes {
-		if c.After.Ctime <= end.UnixNano() {
+		if c.After.Ctime <= seen.Add(afterlife).UnixNano() {
 			e.Step = append(e.Step, c)
 		} else if c.Before.Kind != tree.Absent {
 			e.Late = append(e.Late, c)

@@ -25,6 +25,8 @@ type settings struct {
 	MaxMB     int64 `json:"maxMB"`
 	MaxFileMB int64 `json:"maxFileMB"`
 	MaxDays   int64 `json:"maxDays"`
+
+	walkOnly bool // lets tests see on Linux what other platforms do
 }
 
 func readSettings(cfg *config.Config) (settings, error) {
@@ -136,11 +138,8 @@ func (s *store) list(folder, suffix string) (paths []string) {
 // cover gives the files as they stand a quarter of the store. Tidying leaves
 // checkpoints another, so that half is free for what a session will change.
 func (s *store) cover(roots []string, watch bool) tree.Options {
-	return tree.Options{Roots: roots, Skip: s.cfg.StateDir, MaxFile: s.MaxFileMB << 20, MaxBytes: s.maxBytes() / 4, Watch: watch && !walkOnly}
+	return tree.Options{Roots: roots, Skip: s.cfg.StateDir, MaxFile: s.MaxFileMB << 20, MaxBytes: s.maxBytes() / 4, Watch: watch && !s.walkOnly}
 }
-
-// walkOnly lets tests see on Linux what other platforms do.
-var walkOnly bool
 
 func cure(err error) string {
 	if errors.Is(err, blob.ErrFull) {
