@@ -130,41 +130,56 @@ func (c *Config) Boundary(addDirs []string) (workspace.Boundary, error) {
 func (c *Config) CacheDir() string { return filepath.Join(workspace.Real(c.ProjectState), "cache") }
 
 // resolve reads paths as users write them: absolute, under ~, or relative to dir.
-func (c *Config) resolve(dir string, paths []string) (resolved []string) {
+func (c *Config) resolve(dir string, paths []string) (absolute []string) {
 	ws := workspace.New(c.Root, dir, c.Home, nil)
 	for _, path := range paths {
 		if path = strings.TrimSpace(path); path != "" {
-			resolved = append(resolved, workspace.Real(ws.Abs(strings.TrimSuffix(path, "/**"))))
+			absolute = append(absolute, workspace.Real(ws.Abs(strings.TrimSuffix(path, "/**"))))
 		}
 	}
-	return resolved
+	return absolute
 }
 
-// atHome resolves a list of paths. It is on the way to the first request, so it
-// looks at each of the home's entries once, and no further where there is none.
+// atHome resolves a list of paths, also where a variable has moved their folder.
 func (c *Config) atHome(list string) (paths []string) {
-	exists := map[string]bool{}
+	movedBy := map[string]string{".config": "XDG_CONFIG_HOME", ".cache": "XDG_CACHE_HOME", ".cargo": "CARGO_HOME", ".docker": "DOCKER_CONFIG"}
+	r := resolver{c.Home: {c.Home, true}}
 	for name := range strings.SplitSeq(list, "\n") {
+		paths = append(paths, r.real(filepath.Join(c.Home, name)).path)
 		top, rest, _ := strings.Cut(name, "/")
-		if _, known := exists[top]; !known {
-			_, err := os.Lstat(filepath.Join(c.Home, top))
-			exists[top] = err == nil
+		if moved := c.Getenv(movedBy[top]); filepath.IsAbs(moved) {
+			paths = append(paths, r.real(filepath.Join(moved, rest)).path)
 		}
-		path := filepath.Join(c.Home, name)
-		if moved := c.Getenv(movedBy(top)); filepath.IsAbs(moved) && rest != "" {
-			paths = append(paths, workspace.Real(filepath.Join(moved, rest)))
-		}
-		if exists[top] {
-			path = workspace.Real(path)
-		}
-		paths = append(paths, path)
 	}
 	return paths
 }
 
-// movedBy names the variable that puts a folder of the home elsewhere, or is "".
-func movedBy(folder string) string {
-	return map[string]string{".config": "XDG_CONFIG_HOME", ".cache": "XDG_CACHE_HOME", ".cargo": "CARGO_HOME", ".docker": "DOCKER_CONFIG"}[folder]
+// resolver is [workspace.Real] for many paths on the way to the first request:
+// it looks at each folder once, and not under one that is missing.
+type resolver map[string]resolved
+
+type resolved struct {
+	path   string
+	exists bool
+}
+
+func (r resolver) real(path string) resolved {
+	found, known := r[path]
+	if known {
+		return found
+	}
+	if filepath.Dir(path) == path {
+		return resolved{path, true}
+	}
+	parent := r.real(filepath.Dir(path))
+	if found.path = filepath.Join(parent.path, filepath.Base(path)); parent.exists {
+		info, err := os.Lstat(found.path)
+		if found.exists = err == nil; found.exists && !info.IsDir() && !info.Mode().IsRegular() {
+			found.path = workspace.Real(found.path)
+		}
+	}
+	r[path] = found
+	return found
 }
 
 // secretVariables name files of keys, or lists of them.

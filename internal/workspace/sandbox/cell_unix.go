@@ -147,9 +147,6 @@ func (c *cell) start(_ context.Context, l workspace.Launch) (workspace.Process, 
 	rules, notes := c.base, c.s.notes.collect()
 	end := func(others bool) []string {
 		c.watch.End(others)
-		if !others {
-			c.network.withdraw()
-		}
 		return notes()
 	}
 	c.starting.Lock()

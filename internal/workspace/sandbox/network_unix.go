@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -33,25 +34,12 @@ type network struct {
 	open        atomic.Bool
 	proxyPort   int
 	closedPorts []int // for Seatbelt
-
-	mu        sync.Mutex
-	questions context.Context
-	cancel    context.CancelFunc
 }
 
 func newNetwork(s *Sandbox) *network {
 	n := &network{s: s}
 	n.life, n.close = context.WithCancel(s.life)
-	n.questions, n.cancel = context.WithCancel(n.life)
 	return n
-}
-
-// withdraw takes back the open questions, once no process is left to wait for them.
-func (n *network) withdraw() {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.cancel()
-	n.questions, n.cancel = context.WithCancel(n.life)
 }
 
 // serve starts the proxy, and returns the variables that lead commands to it.
@@ -106,6 +94,9 @@ func (n *network) mirrors() string {
 }
 
 func (n *network) refused(address string, why error) {
+	if errors.Is(why, context.Canceled) {
+		return // the command has ended, and its question with it
+	}
 	n.s.notes.add(fmt.Sprintf("The sandbox blocked a connection to %s: %s.", address, strings.TrimSuffix(why.Error(), ".")))
 }
 
@@ -121,11 +112,8 @@ func (n *network) mayDial(to netip.AddrPort) bool {
 	if !n.open.Load() || !hostListens(to) {
 		return false
 	}
-	n.mu.Lock()
-	ctx := n.questions
-	n.mu.Unlock()
-	err := n.s.o.MayConnect(ctx, "localhost", int(to.Port()))
-	if err != nil && ctx.Err() == nil {
+	err := n.s.o.MayConnect(n.life, "localhost", int(to.Port()))
+	if err != nil {
 		n.refused(fmt.Sprint("localhost:", to.Port()), err)
 	}
 	return err == nil

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -26,6 +27,7 @@ type network struct {
 	proxy    netip.AddrPort
 	sockets  sockets
 	servers  *servers
+	ownFiles sync.Map // the keys of the socket files that commands have ever listened on
 }
 
 // newNetwork also returns the socket on which rein's proxy is to accept.
@@ -186,10 +188,10 @@ func (n *network) connectLocal(call *notification, fd int, address []byte) error
 	}
 	defer unix.Close(file)
 	path, key := n.identify(file)
-	if key != "" && n.servers.has(key) {
+	if n.servers.has(key) {
 		return unix.Connect(fd, &unix.SockaddrUnix{Name: ownPath(file)})
 	}
-	if key == "" && !workspace.WithinAny(lookups, path) {
+	if _, wasOwn := n.ownFiles.Load(key); !wasOwn && !workspace.WithinAny(lookups, path) {
 		n.blocked("a connection to the socket " + path)
 	}
 	return unix.ECONNREFUSED // which is also what a socket file with no server gives
@@ -240,8 +242,10 @@ func (n *network) listen(call *notification, fd int) error {
 		if abstract, ok := strings.CutPrefix(name.Name, "@"); ok {
 			n.servers.add(fd, []string{"\x00" + abstract}, nil)
 		} else if file, err := openSocketFile(call, name.Name); err == nil {
-			_, key := n.identify(file)
-			n.servers.add(fd, []string{key}, nil)
+			if _, key := n.identify(file); key != "" {
+				n.servers.add(fd, []string{key}, nil)
+				n.ownFiles.Store(key, true)
+			}
 			unix.Close(file)
 		}
 	}

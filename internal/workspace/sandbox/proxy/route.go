@@ -36,7 +36,7 @@ func parseTarget(scheme string, u *url.URL) (target, error) {
 	port, err := strconv.ParseUint(cmp.Or(u.Port(), defaultPorts[scheme]), 10, 16)
 	if ip, notIP := netip.ParseAddr(host); notIP == nil {
 		host = ip.Unmap().WithZone("").String()
-	} else if host == "" || len(host) > 253 || strings.Trim(host, "abcdefghijklmnopqrstuvwxyz0123456789.-_") != "" {
+	} else if strings.Contains("."+host+".", "..") || len(host) > 253 || strings.Trim(host, "abcdefghijklmnopqrstuvwxyz0123456789.-_") != "" {
 		err = strconv.ErrSyntax
 	}
 	if err != nil || port == 0 || scheme != "http" && scheme != "https" {
