@@ -141,10 +141,12 @@ func TestSandboxConfinesWrites(t *testing.T) {
 	sandboxEach(t, func(t sandboxTrial) {
 		t.put("~/notes", "mine")
 		t.sh("ln -s ../notes link")
-		got := t.shell(`echo x > ~/notes`, `rm ~/notes; mv ~/notes .; echo x >> link; truncate -s0 link; ln ~/notes hard && echo x > hard; mkdir ~/new; true`)
+		got := t.shell(`echo x > ~/notes`, `rm ~/notes; mv ~/notes .; echo x >> link; truncate -s0 link; ln ~/notes hard && echo x > hard; mkdir ~/new; true`,
+			`chmod 600 ~/notes link; chown 1 link; exec 3<~/notes; chmod 600 /proc/self/fd/3; cp -p file copy && chown -h $UID link && chmod 604 copy`)
 		t.has(got[0], "The sandbox may be the cause", "dangerouslyDisableSandbox")
 		equal(t.trial, t.get("~/notes"), "mine")
 		equal(t.trial, t.exists("~/new"), false)
+		equal(t.trial, t.sh("stat -c %a:%u ~/notes copy"), fmt.Sprintf("644:%[1]d\n604:%[1]d\n", os.Geteuid()))
 	})
 }
 
@@ -252,6 +254,18 @@ func TestSandboxHidesAKeyInTheProjectOrSaysThatItCannot(t *testing.T) {
 			t.has(e.stderr, "No sandbox is in force", "Landlock cannot hide "+t.path(".env"))
 		} else {
 			t.has(e.last().Result(), ".env: Permission denied")
+		}
+	})
+}
+
+func TestSandboxEnforcesDeniedReads(t *testing.T) {
+	sandboxEach(t, func(t sandboxTrial) {
+		t.sh("mkdir -p vault a/b; echo HIDDEN | tee vault/x > a/b/c.pem; git add vault; git commit -qm vault")
+		got := t.shellWith([]string{"--disallowedTools", "Read(./vault/**) Read(**/*.pem)"}, `cat vault/x a/b/c.pem; echo two > file; git commit -qam second`)[0]
+		t.lacks(got, "HIDDEN")
+		if equal(t.trial, t.sh("git ls-tree -r --name-only HEAD"), "file\nvault/x\n"); t.backend == "namespaces" {
+			t.has(got, "what a rule denies")
+			equal(t.trial, t.sh("git log -1 --format=%s"), "second\n")
 		}
 	})
 }
@@ -403,7 +417,11 @@ func TestSandboxCanBeLeftWithApproval(t *testing.T) {
 	sandboxEach(t, func(t sandboxTrial) {
 		calls := t.scripts(`sleep 600 &`, `git config core.editor mine; echo x > ~/outside`, `true`)
 		calls[1].Input.(args)["dangerouslyDisableSandbox"] = true
-		t.tryWith([]string{"--dangerously-skip-permissions"}, calls...)
+		t.try(calls[1])
+		equal(t.trial, t.exists("~/outside"), false)
+		t.put("~/.claude/settings.json", `{"hooks": {"PermissionRequest": [{"hooks": [{"type": "command",
+			"command": "echo '{\"hookSpecificOutput\": {\"hookEventName\": \"PermissionRequest\", \"decision\": {\"behavior\": \"allow\"}}}'"}]}]}}`)
+		t.try(calls...)
 		equal(t.trial, t.sh("git config core.editor; cat ~/outside"), "mine\nx\n")
 	})
 }
@@ -411,14 +429,13 @@ func TestSandboxCanBeLeftWithApproval(t *testing.T) {
 func TestSandboxSaysOnceThatItIsOff(tt *testing.T) {
 	t := newTrial(tt)
 	t.setenv("GITHUB_TOKEN=HIDDEN")
-	flags := []string{"--settings", `{"sandbox": {"backend": "seatbelt"}}`, "--allowedTools", "Bash(bash -c *)"}
+	flags := []string{"--settings", `{"sandbox": {"backend": "seatbelt"}}`, "--allowedTools", "Bash(bash s.sh)"}
 	t.put("s.sh", "echo x > ~/outside; env")
 	e := t.playWith(flags, llmtest.Use(bash("touch a")), llmtest.Use(bash("touch b")))
 	equal(t, strings.Count(e.stderr, "No sandbox is in force"), 1)
 	t.has(e.stderr, "seatbelt failed")
 	equal(t, t.exists("a") || t.exists("b"), false)
 
-	flags[3] = "Bash(bash s.sh)"
 	t.lacks(t.tryWith(flags, bash("bash s.sh"))[0].Text, "HIDDEN")
 	equal(t, t.get("~/outside"), "x\n")
 }

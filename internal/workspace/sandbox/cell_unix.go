@@ -122,6 +122,10 @@ func (c *cell) shortfall() error {
 	if c.backend != backendLandlock {
 		return c.why
 	}
+	if len(c.s.backends) > 1 {
+		c.s.notes.tellUserOnce(`User namespaces do not work here, so commands run in the weaker Landlock sandbox (docs/security.md). ` +
+			`To hear no more of it, set sandbox.backend to "landlock".`)
+	}
 	for _, path := range c.hidden() {
 		if !workspace.WithinAny(c.base.Writable, path) {
 			continue

@@ -18,9 +18,10 @@ func (c *cell) start(ctx context.Context, l workspace.Launch) (workspace.Process
 	return c.host.Start(ctx, l)
 }
 
-func (c *cell) confines() bool     { return false }
-func (c *cell) shortfall() error   { return c.why }
-func (c *cell) gone() bool         { return false }
-func (c *cell) settle()            {}
-func (c *cell) excuse() func(bool) { return func(bool) {} }
-func (c *cell) close()             { c.host.Close() }
+func (c *cell) confines() bool              { return false }
+func (c *cell) shortfall() error            { return c.why }
+func (c *cell) gone() bool                  { return false }
+func (c *cell) settle()                     {}
+func (c *cell) excuse() func(bool)          { return func(bool) {} }
+func (c *cell) explain(string, bool) string { return "" }
+func (c *cell) close()                      { c.host.Close() }

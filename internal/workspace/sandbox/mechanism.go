@@ -55,7 +55,10 @@ func (s *Sandbox) Mechanism() agent.Mechanism {
 }
 
 func (s *Sandbox) wrapTool(ctx context.Context, call *agent.Call, next agent.ToolFunc) (result agent.Result) {
-	isProtected := func(path string) bool { return s.ws.Boundary.Zone(workspace.Real(path)) != workspace.Writable }
+	isProtected := func(path string) bool {
+		b, path := s.ws.Boundary, workspace.Real(path)
+		return b.Zone(path) == workspace.Protected || workspace.WithinAny(b.Repositories, path)
+	}
 	if c := s.current(); c != nil && (call.Effects.Unconfined || slices.ContainsFunc(call.Effects.Writes, isProtected)) {
 		done := c.excuse()
 		defer func() {
@@ -66,33 +69,11 @@ func (s *Sandbox) wrapTool(ctx context.Context, call *agent.Call, next agent.Too
 	if c := s.current(); c != nil && c.confines() && call.Effects.Command != "" && !call.Effects.Unconfined && len(result.Content) > 0 {
 		text := &result.Content[0].Text
 		s.notes.told(*text)
-		if hint := s.explain(*text, result.IsError); hint != "" {
+		if hint := c.explain(*text, result.IsError); hint != "" {
 			*text += "\n" + hint + wayOut
 		}
 	}
 	return result
-}
-
-// explain says what the sandbox has to do with the errors in a command's
-// output, or is "". The kernel tells only the command of a refused file.
-func (s *Sandbox) explain(output string, failed bool) string {
-	has := func(parts ...string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(output, part) })
-	}
-	names := func(secret string) bool {
-		return !workspace.Within(secret, s.cfg.ProjectState) && (strings.Contains(output, secret+"/") || strings.Contains(output, secret+":"))
-	}
-	switch {
-	case has(": No such file or directory", ": Permission denied") && slices.ContainsFunc(s.ws.Boundary.Secret, names):
-		return "The sandbox hides keys and logins from commands."
-	case has(": Read-only file system", ": read-only file system", "] Read-only file system", ": Device or resource busy"),
-		failed && has("ermission denied", "peration not permitted", "ead-only file system"):
-		return "The sandbox may be the cause: commands write only to the project and $TMPDIR, not to git hooks or config, and cannot read keys or what a rule denies."
-	case failed && has("failure in name resolution", "ould not resolve host", "EAI_AGAIN", "UnknownHostException"):
-		return "The sandbox resolves no names: a program reaches other hosts only if it uses $HTTPS_PROXY."
-	default:
-		return ""
-	}
 }
 
 // notes holds what the sandbox has to say. A note goes into the result of each

@@ -122,6 +122,9 @@ func (j *mountJail) hide(path string, dir bool) error {
 	switch {
 	case holdsGrant(j.rules, path):
 		return nil // buildTree has
+	case dir && workspace.WithinAny(j.rules.Writable, path):
+		// A folder that not even root may look into. In an empty one, git would see deletions.
+		return cover("/proc/1/fdinfo", path, readOnly)
 	case dir:
 		fd, err := newFilesystem("tmpfs", readOnly, "mode", "111")
 		if err != nil {

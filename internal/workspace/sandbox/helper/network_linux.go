@@ -7,8 +7,6 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"unsafe"
@@ -32,10 +30,10 @@ type network struct {
 
 // newNetwork also returns the socket on which rein's proxy is to accept.
 func newNetwork(w *wire, c Config) (*network, *os.File, error) {
-	n := &network{wire: w, shared: c.Backend != Namespaces, writable: c.Rules.Writable, sockets: sockets{kept: map[string]keptSocket{}}}
+	n := &network{wire: w, shared: c.Backend != Namespaces, writable: append([]string{"/dev/shm"}, c.Rules.Writable...), sockets: sockets{kept: map[string]keptSocket{}}}
 	var err error
 	if !n.shared {
-		n.writable = append(slices.Clone(n.writable), "/tmp", "/dev/shm")
+		n.writable = append(n.writable, "/tmp")
 		err = raiseLoopback()
 	}
 	if err == nil {
@@ -67,10 +65,17 @@ func raiseLoopback() error {
 
 func (n *network) filterThisThread() error {
 	fd, err := installFilter(filterRules(n.shared))
-	if err == nil {
-		go supervise(fd, n.handle)
+	if err != nil {
+		return err
 	}
-	return err
+	modes := modeCalls()
+	go supervise(fd, func(call *notification) (int, error) {
+		if change, ok := modes[call.call]; ok {
+			return 0, change.carryOut(call, n.writable)
+		}
+		return n.handle(call)
+	})
+	return nil
 }
 
 func (n *network) handle(call *notification) (int, error) {
@@ -85,7 +90,7 @@ func (n *network) handle(call *notification) (int, error) {
 	if call.call == unix.SYS_LISTEN {
 		return 0, n.listen(call, fd)
 	}
-	size := int(int32(call.args[2]))
+	size := call.number(2)
 	if size < 2 || size > 128 { // from a bare family to struct sockaddr_storage
 		return 0, unix.EINVAL
 	}
@@ -182,7 +187,7 @@ func (n *network) connectLocal(call *notification, fd int, address []byte) error
 		return connect(fd, address)
 	}
 	path, _, _ := strings.Cut(string(address[2:]), "\x00")
-	file, err := openSocketFile(call, path)
+	file, err := call.open(unix.AT_FDCWD, path, true)
 	if err != nil {
 		return err
 	}
@@ -195,15 +200,6 @@ func (n *network) connectLocal(call *notification, fd int, address []byte) error
 		n.blocked("a connection to the socket " + path)
 	}
 	return unix.ECONNREFUSED // which is also what a socket file with no server gives
-}
-
-func openSocketFile(call *notification, path string) (int, error) {
-	if rest, ok := strings.CutPrefix(path, "/proc/self/"); ok {
-		path = fmt.Sprintf("/proc/%d/%s", call.pid, rest)
-	} else if !filepath.IsAbs(path) {
-		path = fmt.Sprintf("/proc/%d/cwd/%s", call.pid, path)
-	}
-	return unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
 }
 
 // identify returns a socket file's path, and a key that stays the same if it
@@ -229,7 +225,7 @@ func (n *network) listen(call *notification, fd int) error {
 			}
 		}
 	}
-	if err := unix.Listen(fd, int(int32(call.args[1]))); err != nil {
+	if err := unix.Listen(fd, call.number(1)); err != nil {
 		return err
 	}
 	name, err := unix.Getsockname(fd)
@@ -241,7 +237,7 @@ func (n *network) listen(call *notification, fd int) error {
 	case *unix.SockaddrUnix:
 		if abstract, ok := strings.CutPrefix(name.Name, "@"); ok {
 			n.servers.add(fd, []string{"\x00" + abstract}, nil)
-		} else if file, err := openSocketFile(call, name.Name); err == nil {
+		} else if file, err := call.open(unix.AT_FDCWD, name.Name, true); err == nil {
 			if _, key := n.identify(file); key != "" {
 				n.servers.add(fd, []string{key}, nil)
 				n.ownFiles.Store(key, true)

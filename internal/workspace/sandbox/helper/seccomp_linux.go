@@ -28,7 +28,8 @@ const (
 )
 
 // filterRules leaves connect and listen as the only ways to a peer, and sends
-// both to the helper. On the host's network, the helper makes the sockets too.
+// both to the helper. On the host's network, which is Landlock's case, the helper
+// makes the sockets too, and changes modes and owners.
 func filterRules(shared bool) []rule {
 	is := func(argument, value uint32) test { return test{argument, ^uint32(0), value} }
 	ofType := func(value uint32) test { return test{1, 0xf, value} } // the other bits are flags
@@ -50,6 +51,9 @@ func filterRules(shared bool) []rule {
 	create := uint32(allow)
 	if shared {
 		create = notify
+		for call := range modeCalls() {
+			rules = append(rules, rule{call, notify, nil})
+		}
 	}
 	for _, t := range []uint32{unix.SOCK_STREAM, unix.SOCK_SEQPACKET} { // a datagram can be sent to any path
 		local := []test{is(0, unix.AF_UNIX), ofType(t)}
@@ -174,6 +178,9 @@ func (n *notification) respond(value int, err error) {
 	}
 	_, _ = ioctl(n.receivedOn, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&response)) // the caller may have died
 }
+
+// number returns an argument that is a C int.
+func (n *notification) number(argument int) int { return int(int32(n.args[argument])) }
 
 // stillWaits fails if the caller has died, when its id may be another's.
 func (n *notification) stillWaits() error {

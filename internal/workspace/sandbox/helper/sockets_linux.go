@@ -41,8 +41,8 @@ func (s *sockets) create(n *notification) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	kind := int(int32(n.args[1]))
-	fd, err := unix.Socket(int(int32(n.args[0])), kind|unix.SOCK_CLOEXEC, int(int32(n.args[2])))
+	kind := n.number(1)
+	fd, err := unix.Socket(n.number(0), kind|unix.SOCK_CLOEXEC, n.number(2))
 	if err != nil {
 		return 0, err
 	}
@@ -57,7 +57,7 @@ func (s *sockets) create(n *notification) (int, error) {
 
 // take returns a descriptor for the call's socket, which the caller must close.
 func (s *sockets) take(n *notification) (int, error) {
-	theirs := int(int32(n.args[0]))
+	theirs := n.number(0)
 	name, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", n.pid, theirs)) // the kernel's own error follows below
 	s.mu.Lock()
 	k, kept := s.kept[name]

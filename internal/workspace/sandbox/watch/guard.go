@@ -243,12 +243,22 @@ func (g *guard) restore(path string, f *file) error {
 		if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 			return err
 		}
-		_ = root.Remove(name) // an emptied folder may be in the way
+		removeEmpty(root, name) // folders may be in the way
 		if f.mode == fs.ModeSymlink {
 			return root.Symlink(string(f.content), name)
 		}
 		return cmp.Or(root.WriteFile(name, f.content, f.mode.Perm()), root.Chmod(name, f.mode.Perm()))
 	})
+}
+
+func removeEmpty(root *os.Root, dir string) {
+	entries, _ := fs.ReadDir(root.FS(), dir)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			removeEmpty(root, filepath.Join(dir, entry.Name()))
+		}
+	}
+	_ = root.Remove(dir) // if it holds a file, the caller's write fails
 }
 
 func isDir(path string) bool {

@@ -1,0 +1,37 @@
+//go:build unix
+
+package sandbox
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rein/internal/workspace"
+)
+
+// explain says what the sandbox has to do with the errors in a command's
+// output, or is "". The kernel tells only the command of a refused file.
+func (c *cell) explain(output string, failed bool) string {
+	has := func(parts ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(output, part) })
+	}
+	named := func(hidden string) bool {
+		if workspace.WithinAny(c.base.Writable, hidden) {
+			hidden = filepath.Base(hidden)
+		}
+		return !workspace.Within(hidden, c.s.cfg.ProjectState) && has(hidden+"/", hidden+":", hidden+"'")
+	}
+	denied := has(": Permission denied", "] Permission denied", ": permission denied", "peration not permitted")
+	switch {
+	case (denied || has("No such file or directory")) && slices.ContainsFunc(c.hidden(), named):
+		return "The sandbox hides keys, logins and what a rule denies from commands."
+	case has(": Read-only file system", "] Read-only file system", ": read-only file system", ": Device or resource busy"),
+		denied && c.backend != backendNamespaces: // which refuses a write in other words
+		return "The sandbox may be the cause: commands write only to the project and $TMPDIR, and not to git hooks or config."
+	case failed && has("failure in name resolution", "ould not resolve host", "EAI_AGAIN", "UnknownHostException"):
+		return "The sandbox resolves no names: a program reaches other hosts only if it uses $HTTPS_PROXY."
+	default:
+		return ""
+	}
+}
