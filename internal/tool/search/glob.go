@@ -66,8 +66,8 @@ func (s *search) glob(ctx context.Context, call *agent.Call, in globInput) (agen
 		case file.IsLink && !s.mayRead(workspace.Real(p.path(file.Path))):
 		case file.Err != nil:
 			out.fail(p.name(file.Path), file.Err)
-		case out.overflows():
-			out.add("") // only counted
+		case out.leftOut() == maxCounted:
+			return out.result("", false), ctx.Err()
 		default:
 			out.add(p.name(file.Path))
 		}
@@ -78,6 +78,10 @@ func (s *search) glob(ctx context.Context, call *agent.Call, in globInput) (agen
 	}
 	return out.result(p.nothing(none), true), ctx.Err()
 }
+
+// maxCounted is how many files past the page are counted. Each has to be put to
+// mayRead, which takes longer than finding it.
+const maxCounted = 1000
 
 // Each {a,b} multiplies the work of a match.
 const (

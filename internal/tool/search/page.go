@@ -49,7 +49,9 @@ func (p *page) add(line string) {
 }
 
 // overflows reports whether the list goes on past the page.
-func (p *page) overflows() bool { return p.total-p.shown > p.offset }
+func (p *page) overflows() bool { return p.leftOut() > 0 }
+
+func (p *page) leftOut() int { return p.total - p.shown - p.offset }
 
 // fail notes a file or folder that could not be searched.
 func (p *page) fail(name string, err error) {
@@ -70,7 +72,7 @@ func (p *page) result(none string, counted bool) agent.Result {
 	case p.shown == 0:
 		fmt.Fprintf(&p.text, "[Nothing at offset %d: the result has %d lines.]\n", p.offset, p.total)
 	case p.overflows() && counted:
-		fmt.Fprintf(&p.text, "[%d more left out. Narrow the search, or go on with offset=%d.]\n", p.total-end, end)
+		fmt.Fprintf(&p.text, "[%d more left out. Narrow the search, or go on with offset=%d.]\n", p.leftOut(), end)
 	case p.overflows():
 		fmt.Fprintf(&p.text, "[More left out. Narrow the search, or go on with offset=%d.]\n", end)
 	}

@@ -129,6 +129,17 @@ func TestPagesJoinUp(t *testing.T) {
 	f.same(strings.Join(got, "\n"), strings.Join(want, "\n"))
 }
 
+func TestGlobCountsOnlySoFar(t *testing.T) {
+	f := fixtureIn(t, t.TempDir())
+	for i := range defaultLines + maxCounted {
+		f.put(strconv.Itoa(i), "")
+	}
+	note := func() string { _, note, _ := strings.Cut(f.glob("*"), "["); return note }
+	f.same(note(), "1000 more left out. Narrow the search, or go on with offset=250.]")
+	f.put("another", "")
+	f.same(note(), "More left out. Narrow the search, or go on with offset=250.]")
+}
+
 func TestLongLinesAreShownAroundTheMatch(t *testing.T) {
 	f := fixtureIn(t, t.TempDir())
 	for _, length := range []int{1000, blockSize / 3, maxLine/3 - 335, maxLine/3 - 1, maxLine / 2} {
