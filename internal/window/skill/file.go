@@ -23,17 +23,27 @@ const (
 type Skill struct {
 	Name string // as typed after the slash
 	Path string
-	// Description says what it is for, and Hint what arguments it takes.
-	Description, Hint string
-	// ForUser and ForModel say who may load it.
-	ForUser, ForModel bool
+	Head
 	// Problem says why it does not load, if it does not.
 	Problem error
 
-	alias string // another name that it answers to
+	real string // its path without links
 	// foreign is set where whoever wrote the repository may have written it.
 	foreign bool
-	stamp   string // changes with the file
+}
+
+// Head is what a skill's file says of itself.
+type Head struct {
+	// Description says what it is for, and Hint what arguments it takes.
+	Description string `json:"description"`
+	Hint        string `json:"hint,omitempty"`
+	// Alias is another name that it answers to.
+	Alias string `json:"alias,omitempty"`
+	// ForUser and ForModel say who may load it.
+	ForUser  bool `json:"user"`
+	ForModel bool `json:"model"`
+	// Stamp changes with the file.
+	Stamp string `json:"stamp"`
 }
 
 // document is the whole of a skill's file.
@@ -65,7 +75,7 @@ func (s *Skill) describe(d document) error {
 	about := cmp.Or(d.fields.String("description"), firstLine(d.body))
 	s.Description = clip.Line(about+" "+d.fields.String("when-to-use"), maxDescription)
 	s.Hint = clip.Line(d.fields.String("argument-hint"), 80)
-	s.alias = cmp.Or(d.fields.String("name"), s.Name[strings.LastIndexByte(s.Name, ':')+1:])
+	s.Alias = d.fields.String("name")
 	hidden, err := d.flag("disable-model-invocation", false)
 	if s.ForModel = !hidden; err != nil {
 		return err

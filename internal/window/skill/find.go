@@ -6,10 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"rein/internal/config"
 	"rein/internal/textfile"
@@ -28,12 +26,24 @@ var ErrShadowed = errors.New("another of the same name comes first")
 type finder struct {
 	cfg     *config.Config
 	mayRead func(path string) bool
-	known   map[string]Skill // by path
+	heads   map[string]Head // by real path
+	checked map[string]bool // the answers of mayRead
+}
+
+func newFinder(cfg *config.Config, mayRead func(path string) bool) *finder {
+	return &finder{cfg: cfg, mayRead: mayRead, checked: map[string]bool{}}
+}
+
+func (f *finder) readable(path string) bool {
+	if _, asked := f.checked[path]; !asked {
+		f.checked[path] = f.mayRead(path)
+	}
+	return f.checked[path]
 }
 
 // List returns every skill and command file by name, with those that do not load.
 func List(cfg *config.Config) []Skill {
-	return (&finder{cfg: cfg, mayRead: func(string) bool { return true }}).findAll()
+	return newFinder(cfg, func(string) bool { return true }).findAll()
 }
 
 // Grants returns what in the project's skills needs the user's trust.
@@ -100,36 +110,6 @@ func (f *finder) findAll() []Skill {
 	return w.found
 }
 
-// describeAll reads the files that are new or changed, on all cores.
-func (f *finder) describeAll(skills []Skill) {
-	var unread []*Skill
-	for i, s := range skills {
-		if old, ok := f.known[s.Path]; s.Problem == nil && ok && old.stamp == s.stamp && old.foreign == s.foreign {
-			skills[i] = old
-		} else if s.Problem == nil {
-			unread = append(unread, &skills[i])
-		}
-	}
-	var readers sync.WaitGroup
-	for share := range slices.Chunk(unread, 1+len(unread)/runtime.GOMAXPROCS(0)) {
-		readers.Go(func() {
-			for _, s := range share {
-				d, err := read(s.Path)
-				if s.Problem = err; err == nil {
-					s.Problem = s.describe(d)
-				}
-			}
-		})
-	}
-	readers.Wait()
-	f.known = make(map[string]Skill, len(skills))
-	for _, s := range skills {
-		if s.stamp != "" {
-			f.known[s.Path] = s
-		}
-	}
-}
-
 // walk is one pass over the folders.
 type walk struct {
 	*finder
@@ -169,9 +149,14 @@ func (w *walk) source(dir string) {
 
 // skills finds the folders that hold a SKILL.md. Other folders group them.
 func (w *walk) skills(dir place, depth int) {
+	name := filepath.Base(dir.path)
+	if info, err := os.Lstat(filepath.Join(dir.path, "SKILL.md")); err == nil && depth > 0 { // quicker than a listing
+		w.add(name, dir.child(fs.FileInfoToDirEntry(info)))
+		return
+	}
 	entries := w.enter(dir, depth)
 	if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), "SKILL.md") }); i >= 0 && depth > 0 {
-		w.add(filepath.Base(dir.path), dir.child(entries[i]))
+		w.add(name, dir.child(entries[i]))
 		return
 	}
 	for _, entry := range entries {
@@ -207,20 +192,19 @@ func (w *walk) enter(dir place, depth int) []fs.DirEntry {
 
 // admit reports whether p is new to the walk and within its bounds.
 func (w *walk) admit(name string, p place) bool {
-	const most = 2 * maxSkills // each has a folder and a file
-	if w.seen[p.real] || len(w.seen) > most {
+	if w.seen[p.real] || len(w.seen) > maxSkills {
 		return false
 	}
 	w.seen[p.real] = true
 	var problem error
 	switch {
-	case len(w.seen) > most:
-		problem = fmt.Errorf("rein reads about %d skills at most; this one and the rest are left out", maxSkills)
+	case len(w.seen) > maxSkills:
+		problem = fmt.Errorf("rein looks at %d skills and folders at most; this one and the rest are left out", maxSkills)
 	case w.fenced && !workspace.Within(w.cfg.Root, p.real):
 		problem = errors.New("it is a link that leads out of the project; if you want it, link to it from your own skills")
-	case w.fenced && !p.dir && p.real != p.path && !strings.EqualFold(filepath.Ext(p.real), ".md"):
+	case w.fenced && !p.dir && !strings.EqualFold(filepath.Ext(p.real), ".md"):
 		problem = errors.New("it is a link to a file that is not Markdown")
-	case w.fenced && !p.dir && !w.mayRead(p.real):
+	case w.fenced && !p.dir && !w.readable(p.real):
 		problem = errors.New("a permission rule keeps it from being read")
 	default:
 		return true
@@ -237,11 +221,11 @@ func (w *walk) add(name string, file place) {
 	// The user's own link into the project leads to what the project says.
 	inProject := workspace.Within(w.cfg.Root, file.real) && !workspace.Within(w.cfg.Root, w.cfg.Home) &&
 		!workspace.Within(w.cfg.ClaudeDir, w.cfg.Root) && !workspace.Within(w.cfg.UserDir, w.cfg.Root)
-	s := Skill{Name: name, Path: file.path, foreign: w.fenced || inProject}
+	s := Skill{Name: name, Path: file.path, real: file.real, foreign: w.fenced || inProject}
 	if info, err := os.Stat(file.path); err != nil {
 		s.Problem = err
 	} else {
-		s.stamp = fmt.Sprintf("%x-%x", info.Size(), info.ModTime().UnixNano())
+		s.Stamp = fmt.Sprintf("%x-%x", info.Size(), info.ModTime().UnixNano())
 	}
 	w.found = append(w.found, s)
 }

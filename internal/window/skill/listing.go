@@ -44,12 +44,16 @@ func listing(skills []Skill, budget int) string {
 	return strings.TrimSuffix(text, ", ") + advice
 }
 
-// lookUp returns the skill with this name, in any letter case, or else with this alias.
+// lookUp returns the skill with this name, in any letter case. Failing that,
+// an alias will do, or a command's name without its folders.
 func lookUp(skills []Skill, name string) (Skill, bool) {
 	for _, fits := range []func(Skill) bool{
 		func(s Skill) bool { return s.Problem == nil && strings.EqualFold(s.Name, name) },
 		func(s Skill) bool { return strings.EqualFold(s.Name, name) },
-		func(s Skill) bool { return s.Problem == nil && strings.EqualFold(s.alias, name) },
+		func(s Skill) bool { return s.Problem == nil && strings.EqualFold(s.Alias, name) },
+		func(s Skill) bool {
+			return s.Problem == nil && strings.EqualFold(s.Name[strings.LastIndexByte(s.Name, ':')+1:], name)
+		},
 	} {
 		if i := slices.IndexFunc(skills, fits); i >= 0 && name != "" {
 			return skills[i], true

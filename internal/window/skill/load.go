@@ -1,6 +1,7 @@
 package skill
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -18,7 +19,7 @@ const (
 	// maxText bounds a skill with its arguments and its snippets' output, in bytes.
 	maxText = 8 << 20
 	// maxKept bounds the skills that outlast a compaction, in bytes.
-	maxKept = 2 * maxBody
+	maxKept = maxBody + 8<<10
 )
 
 // loaded is a skill that the model has been given.
@@ -54,18 +55,17 @@ func (s *skills) load(ctx context.Context, a *agent.Agent, skill Skill, args str
 	}
 	if !trusted {
 		s.notifyOnce(a, "The commands and pre-approvals in %s are not in effect, because you have not trusted it as it stands. To look it over and allow it: rein trust", g.Name)
+	} else {
+		s.allow(a, d.words("allowed-tools"), values{variables: f.variables})
 	}
-	terms := termsOf(d, values{variables: f.variables}, trusted)
-	s.allow(a, terms.Allow) // the snippets need them already
-
 	body, err := f.fill(ctx, d.body)
 	if err != nil {
 		f.result.Content, f.result.IsError = []llm.Block{llm.Text(fmt.Sprintf("%s cannot be loaded: %v.", skill.Path, err))}, true
 		return f.result
 	}
-	// A token is about four bytes, so this is a quarter of the window.
-	room := min(a.Model().Info().Window, maxKept)
-	l := loaded{skill.Name, skill.stamp, fmt.Sprintf("<skill name=%q folder=%q>\n%s\n</skill>", skill.Name, dir, body), room, terms}
+	// A token is about four bytes, so this is a sixth of the window.
+	room := min(cmp.Or(a.Model().Info().Window*2/3, maxKept), maxKept)
+	l := loaded{skill.Name, skill.Stamp, fmt.Sprintf("<skill name=%q folder=%q>\n%s\n</skill>", skill.Name, dir, body), room, termsOf(d)}
 	text := l.Text
 	if s.inWindow(l) {
 		text = "The skill " + skill.Name + " is loaded already and has not changed: follow it as given above."
@@ -149,7 +149,7 @@ func (f *filling) run(ctx context.Context, snippet string) string {
 }
 
 // withinRoom returns the skills with the text of those that a compaction
-// keeps: the latest, as far as there is room. A window must not fill with them.
+// is to keep: the latest, as far as there is room. A window must not fill with them.
 func withinRoom(all []loaded) []loaded {
 	kept := slices.Clone(all)
 	size := 0
@@ -160,6 +160,16 @@ func withinRoom(all []loaded) []loaded {
 		size += len(kept[i].Text)
 	}
 	return kept
+}
+
+// stillShown returns the skills with the text of those that a compaction has kept.
+func stillShown(all []loaded, lead []*llm.Message) []loaded {
+	for i, l := range all {
+		if !slices.ContainsFunc(lead, func(m *llm.Message) bool { return strings.Contains(m.Text(), l.Text) }) {
+			all[i].Text = ""
+		}
+	}
+	return all
 }
 
 func (s *skills) keep() string {

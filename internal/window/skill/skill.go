@@ -53,7 +53,7 @@ type skills struct {
 	ws  *workspace.Workspace
 
 	mu       sync.Mutex // tools run beside Observe
-	finder   finder
+	finder   *finder
 	found    []Skill
 	stale    bool            // the files may differ from what the model was told
 	reported map[string]bool // what the user has been told
@@ -64,7 +64,7 @@ type skills struct {
 
 // New returns the mechanism.
 func New(cfg *config.Config, ws *workspace.Workspace, o Options) agent.Mechanism {
-	s := &skills{Options: o, cfg: cfg, ws: ws, finder: finder{cfg: cfg, mayRead: o.MayRead}, stale: true, reported: map[string]bool{}}
+	s := &skills{Options: o, cfg: cfg, ws: ws, finder: newFinder(cfg, o.MayRead), stale: true, reported: map[string]bool{}}
 	tool := agent.NewTool(toolName, "Load a skill's instructions, then follow them.", s.toolEffects, s.runTool)
 	tool.Listed = func(llm.Info) bool {
 		s.mu.Lock()
@@ -118,7 +118,7 @@ func (s *skills) offer(a *agent.Agent) ([]Skill, map[string]version) {
 	versions := make(map[string]version, len(usable))
 	for _, skill := range usable {
 		digest := sha256.Sum256([]byte(skill.Hint + skill.Description))
-		versions[skill.Name] = version{fmt.Sprintf("%.4x", digest), skill.stamp}
+		versions[skill.Name] = version{fmt.Sprintf("%.4x", digest), skill.Stamp}
 	}
 	return usable, versions
 }
@@ -145,7 +145,7 @@ func (s *skills) observe(r *session.Record) {
 	switch {
 	case r.Epoch != nil:
 		if s.told = nil; r.Epoch.Drop > 0 {
-			s.loaded = withinRoom(s.loaded)
+			s.loaded = stillShown(s.loaded, r.Epoch.Lead)
 		}
 	case r.From == session.FromUser:
 		s.turn.end()
@@ -156,7 +156,7 @@ func (s *skills) observe(r *session.Record) {
 }
 
 func (s *skills) beforeStep(_ context.Context, a *agent.Agent) ([]*session.Record, error) {
-	s.applyTerms(a)
+	s.switchModel(a)
 	s.mu.Lock()
 	stale, told, inUse := s.stale, s.told, slices.Clone(s.loaded)
 	s.mu.Unlock()

@@ -163,13 +163,19 @@ func BenchmarkFind(b *testing.B) {
 		if err != nil {
 			b.Fatal(err)
 		}
-		b.Run(fmt.Sprint(count, "/first"), func(b *testing.B) {
+		b.Run(fmt.Sprint(count, "/uncached"), func(b *testing.B) {
+			for b.Loop() {
+				os.RemoveAll(cfg.ProjectState)
+				List(cfg)
+			}
+		})
+		b.Run(fmt.Sprint(count, "/start"), func(b *testing.B) {
 			for b.Loop() {
 				List(cfg)
 			}
 		})
 		b.Run(fmt.Sprint(count, "/again"), func(b *testing.B) {
-			f := finder{cfg: cfg}
+			f := newFinder(cfg, nil)
 			for b.Loop() {
 				f.findAll()
 			}

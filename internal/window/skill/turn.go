@@ -12,21 +12,15 @@ import (
 
 // terms are what skills change for the rest of the turn in which they load.
 type terms struct {
-	Allow  []string `json:"allow,omitempty"`
 	Deny   []string `json:"deny,omitempty"`
 	Model  string   `json:"model,omitempty"`
 	Effort string   `json:"effort,omitempty"`
 }
 
-func termsOf(d document, variables values, trusted bool) terms {
+func termsOf(d document) terms {
 	t := terms{Deny: d.words("disallowed-tools"), Effort: d.effort()}
 	if model := d.fields.String("model"); !strings.EqualFold(model, "inherit") {
 		t.Model = model
-	}
-	for _, rule := range d.words("allowed-tools") {
-		if trusted {
-			t.Allow = append(t.Allow, variables.prose(rule))
-		}
 	}
 	return t
 }
@@ -34,14 +28,13 @@ func termsOf(d document, variables values, trusted bool) terms {
 // turn holds the terms in force, and how to take them back.
 type turn struct {
 	terms
-	unapplied bool
 	// restore gives the agent its own model again, if a skill has changed it.
 	restore func()
 }
 
 func (t *turn) add(more terms) {
-	t.Allow, t.Deny = append(t.Allow, more.Allow...), append(t.Deny, more.Deny...)
-	t.Model, t.Effort, t.unapplied = cmp.Or(more.Model, t.Model), cmp.Or(more.Effort, t.Effort), true
+	t.Deny = append(t.Deny, more.Deny...)
+	t.Model, t.Effort = cmp.Or(more.Model, t.Model), cmp.Or(more.Effort, t.Effort)
 }
 
 func (t *turn) end() {
@@ -51,17 +44,12 @@ func (t *turn) end() {
 	*t = turn{}
 }
 
-// applyTerms runs before a step, and so after the user's message that asked
-// for the skill has ended the pre-approvals of the turn before.
-func (s *skills) applyTerms(a *agent.Agent) {
+// switchModel has the next steps ask the model that a skill has named.
+func (s *skills) switchModel(a *agent.Agent) {
 	s.mu.Lock()
 	t := s.turn
-	s.turn.unapplied = false
+	s.turn.Model = ""
 	s.mu.Unlock()
-	if !t.unapplied {
-		return
-	}
-	s.allow(a, t.Allow)
 	if t.Model == "" {
 		return
 	}
@@ -85,9 +73,9 @@ func (s *skills) applyTerms(a *agent.Agent) {
 }
 
 // allow takes the rules one by one, so that a faulty one costs no other.
-func (s *skills) allow(a *agent.Agent, rules []string) {
+func (s *skills) allow(a *agent.Agent, rules []string, variables values) {
 	for _, rule := range rules {
-		if err := s.Allow([]string{rule}); err != nil {
+		if err := s.Allow([]string{variables.prose(rule)}); err != nil {
 			s.notifyOnce(a, "A rule in a skill's allowed-tools is left out: %v.", err)
 		}
 	}
