@@ -166,7 +166,11 @@ func (n notebook) delete(name string) error {
 		if ok, err := confirm(n.Command, clip.Inert("Delete the "+folder.Scope+" note "+name+" and its earlier texts for good?"), true); !ok {
 			return err
 		}
-		return folder.Purge(name)
+		if err := folder.Purge(name); err != nil {
+			return err
+		}
+		n.say("Deleted %s for good.", name)
+		return n.reindex("") // or its words would linger there
 	}
 	note, err := folder.Forget(name)
 	if err == nil {

@@ -164,11 +164,12 @@ func TestSkillLinks(tt *testing.T) {
 	t.put("~/dotfiles/own/SKILL.md", "OWN")
 	t.sh(`mkdir -p .claude/{commands,skills} .rein ~/.claude/skills
 		ln -s ~/private/SKILL.md .claude/commands/file.md; ln -s ~/private .claude/skills/folder; ln -s ~/private .rein/commands
-		ln -s ../../.env .claude/commands/env.md; ln -s . .claude/commands/loop; ln -s ../../tools/inside .claude/skills/
+		ln -s ../../.env .claude/commands/env.md; ln -s . .claude/commands/loop; ln -s inside .claude/skills/alias; ln -s ../../tools/inside .claude/skills/
 		ln -s ~/dotfiles/own $PWD/tools/lent ~/.claude/skills/`)
 	e := t.play(llmtest.Use(skillCall("file", ""), skillCall("folder", ""), skillCall("env", ""), skillCall("lent", "")))
 	t.lacks(string(e.last().Body), "PRIVATE")
-	t.has(e.last().System, "inside: INSIDE", "own: OWN")
+	t.has(e.last().System, "inside: INSIDE", "alias: INSIDE", "own: OWN")
+	t.lacks(e.last().System, "loop")
 	t.has(e.stderr, "file.md is left out: it is a link that leads out of the project")
 	equal(t, t.exists("ran"), false)
 }

@@ -15,6 +15,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"rein/agent"
 	"rein/internal/config"
 	"rein/internal/jsonx"
 	"rein/internal/proptest"
@@ -111,6 +112,28 @@ func TestNoTextIsLost(t *testing.T) {
 	}
 	if len(texts) != 12 {
 		t.Errorf("%d of 12 texts are left: %v", len(texts), texts)
+	}
+}
+
+func TestAUserNoteNeedsAYes(t *testing.T) {
+	cfg, _ := newProject(t)
+	log, err := cfg.Sessions().Create(cfg.Dir)
+	must(t, err)
+	a, err := agent.New(agent.Config{Log: log, Mechanisms: []agent.Mechanism{New(cfg)}})
+	must(t, err)
+	defer a.Close()
+	for _, choice := range []string{"no", "yes"} {
+		a.Listen(func(e agent.Event) {
+			if q, ok := e.What.(agent.Question); ok {
+				if err := a.Answer(q.ID, agent.Answer{Keys: []string{choice}}); err != nil || q.Detail != "Be brief." {
+					t.Errorf("asked %+v: %v", q, err)
+				}
+			}
+		})
+		result := a.Invoke(t.Context(), toolName, input{Action: "save", Name: "style", Text: "Be brief.", Scope: "user"}, agent.Advice{})
+		if _, err := UserNotes(cfg).Find("style"); (err == nil) != (choice == "yes") || result.IsError != (choice == "no") {
+			t.Errorf("after %s: %v, %v", choice, result.Content, err)
+		}
 	}
 }
 

@@ -192,10 +192,14 @@ func (w *walk) enter(dir place, depth int) []fs.DirEntry {
 
 // admit reports whether p is new to the walk and within its bounds.
 func (w *walk) admit(name string, p place) bool {
-	if w.seen[p.real] || len(w.seen) > maxSkills {
+	key := p.real
+	if !p.dir {
+		key += "/" + name // a link may give a file a second name
+	}
+	if w.seen[key] || len(w.seen) > maxSkills {
 		return false
 	}
-	w.seen[p.real] = true
+	w.seen[key] = true
 	var problem error
 	switch {
 	case len(w.seen) > maxSkills:

@@ -111,7 +111,7 @@ func TestListingKeepsToItsBudget(t *testing.T) {
 	proptest.Check(t, func(t *rapid.T) {
 		skills := make([]Skill, rapid.IntRange(1, 300).Draw(t, "count"))
 		for i := range skills {
-			skills[i] = Skill{Name: fmt.Sprint("skill-", i), Description: strings.Repeat("字", rapid.IntRange(0, 500).Draw(t, "length"))}
+			skills[i] = Skill{Name: fmt.Sprint("skill-", i), Head: Head{Description: strings.Repeat("字", rapid.IntRange(0, 500).Draw(t, "length"))}}
 		}
 		text := listing(skills, promptBudget)
 		shown := strings.Count(text, "skill-")
