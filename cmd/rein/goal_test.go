@@ -30,7 +30,9 @@ func TestGoalVerifyHoldsUntilItPasses(tt *testing.T) {
 	equal(t, fmt.Sprintln(r["subtype"], r["is_error"], r["terminal_reason"]), "error_during_execution true check_failed\n")
 	t.has(t.planKept(), "test -e fixed")
 
+	t.rein("-p", "--continue", "/compact").exits(0)
 	e = t.run(llmtest.Steps(), "--continue").exits(8)
+	t.has(e.requests[0].Said, "test -e fixed")
 	t.has(e.stderr, "still holds")
 	equal(t, len(t.get("runs")), 10)
 	t.has(t.playWith([]string{"--continue", "--fork-session", "--verify", "none"}).last().Said, "dropped the checks")
@@ -250,4 +252,12 @@ func TestGoalAnswerIsGivenAgainAfterNews(tt *testing.T) {
 
 	e = t.run(func(*llmtest.Request) llmtest.Reply { return llmtest.Say(`{"n":1}`) }, "--json-schema", goalSchema, "--verify", "false").exits(8)
 	equal(t, e.stdout, "")
+}
+
+func TestGoalSchemaInASmallWindowKeepsTheCache(tt *testing.T) {
+	t := newTrial(tt)
+	e := t.playWith([]string{"--json-schema", goalSchema, "--settings", `{"models":{"claude-opus-5-5":{"window":8192}}}`},
+		thinks("KEPT", "true"), llmtest.Use(goalAnswer(`{"n":1}`)))
+	equal(t, e.last().Has("KEPT"), true) // a new epoch would drop it
+	equal(t, e.stdout, "{\"n\":1}\n")
 }

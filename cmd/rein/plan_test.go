@@ -155,9 +155,11 @@ func TestPlanApproval(tt *testing.T) {
 			t := newTrial(tt)
 			a, asked := t.planAgent(rein.Options{PermissionMode: "plan"}, c.answer)
 			requests := t.planRun(a, agent.Completed, llmtest.Use(planExit("DRAFT")), llmtest.Use(planWrite("f")))
-			equal(t, (*asked)[0].Detail, "DRAFT")
+			if len(*asked) != 1 || (*asked)[0].Detail != "DRAFT" {
+				t.Fatalf("the user was asked %+v", *asked)
+			}
 			t.has(requests[1].Result(), c.told)
-			t.lacks(requests[1].Said, "Plan mode")
+			t.lacks(requests[1].Said, "Plan mode is")
 			approved := c.kept != ""
 			equal(t, t.exists("f"), approved)
 			equal(t, a.PermissionMode() != "plan", approved)
@@ -219,4 +221,16 @@ func TestPlanBadQuestionsAreNotAsked(tt *testing.T) {
 	for i, want := range []string{"1 to 4 questions", "2 to 4 options", "a label of its own", "empty"} {
 		t.has(results[i].Text, "Not asked", want)
 	}
+}
+
+func TestPlanOutlastsCompaction(tt *testing.T) {
+	t := newTrial(tt)
+	a, _ := t.planAgent(rein.Options{PermissionMode: "plan"}, agent.Answer{Text: "CHOICE"}, agent.Answer{Keys: []string{"edit"}, Text: "EDITED"})
+	t.planRun(a, agent.Completed, llmtest.Use(planAsk(planQuestion("Q", "a", "b"))), llmtest.Use(planExit("DRAFT")), llmtest.Use(planTodos("pending", "ITEM")))
+	t.must(a.Close())
+	t.model.Play(llmtest.Steps())
+	t.rein("-p", "--continue", "/compact").exits(0)
+	said := t.playWith([]string{"--continue"}).last().Said
+	t.has(said, "A: CHOICE", "approved:\nEDITED", "[ ] ITEM")
+	t.lacks(said, "DRAFT", "Plan mode is on")
 }

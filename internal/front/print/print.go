@@ -60,7 +60,7 @@ func Run(ctx context.Context, a *agent.Agent, prompt string, o Options) int {
 	case o.Format != Text:
 		p.write(jsonx.Line(p.resultMessage(outcome)))
 	case a.Tool(goal.AnswerTool) != nil: // a program reads this: the JSON, or nothing
-		if outcome.Reason == agent.Completed {
+		if outcome.Reason == agent.Completed && p.tally.structured != nil {
 			p.write([]byte(inertJSON(p.tally.structured) + "\n"))
 		}
 	case answer != "" && len(outcome.Reply.Calls()) == 0:

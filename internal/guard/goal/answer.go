@@ -1,7 +1,6 @@
 package goal
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -21,12 +20,15 @@ const AnswerTool = "StructuredOutput"
 // The last one of a completed run is the run's.
 const Answered session.Kind[json.RawMessage] = "structured_output"
 
+const listedSchema session.Kind[string] = "answer_schema"
+
 const answerDescription = "Give your final answer, once the work is done. A program reads it, so it counts only through this tool. The call ends your turn."
 
 // answer holds the model to a schema. The zero value expects nothing.
 type answer struct {
 	schema *schema
 	tool   *agent.Tool
+	listed string // the schema of the present epoch's tool, or ""
 
 	calls   []string        // the ids of the last reply's calls to the tool
 	given   json.RawMessage // by the last of them that was valid
@@ -54,6 +56,9 @@ func (s *answer) expect(ws *workspace.Workspace, source string) (err error) {
 }
 
 func (s *answer) observe(r *session.Record) {
+	if listed, ok := listedSchema.Of(r); ok {
+		s.listed = listed
+	}
 	if s.tool == nil {
 		return
 	}
@@ -84,25 +89,29 @@ func (s *answer) observe(r *session.Record) {
 	}
 }
 
-// beforeStep ends a run that has used up its tries. It also starts an epoch if
-// a resumed one lists the tool with another schema than this run's, or with none.
-func (s *answer) beforeStep(ctx context.Context, a *agent.Agent) error {
-	if err := s.exhausted(); err != nil {
-		return err
+// wanted is the schema that the tool list should have, or "".
+func (s *answer) wanted() string {
+	if s.tool == nil {
+		return ""
 	}
-	var listed, wanted json.RawMessage
-	for _, t := range a.Window().Epoch.Prompt.Tools {
-		if t.Name == AnswerTool {
-			listed = t.Schema
-		}
-	}
-	if t := a.Tool(AnswerTool); t != nil {
-		wanted = t.Spec().Schema
-	}
-	if bytes.Equal(listed, wanted) {
+	return string(s.schema.input)
+}
+
+// start begins an epoch if a resumed one has the tool with another schema than
+// this run's, or lacks it.
+func (s *answer) start(ctx context.Context, a *agent.Agent) error {
+	if a.Window().Epoch == nil || s.listed == s.wanted() {
 		return nil
 	}
 	return a.Renew(ctx, a.Model(), session.Epoch{Reason: "schema"})
+}
+
+// section adds nothing to the prompt, and logs the schema that it is rendered with.
+func (s *answer) section(context.Context, *agent.Agent) (text string, records []*session.Record, err error) {
+	if s.listed != s.wanted() {
+		records = append(records, listedSchema.New(s.wanted()))
+	}
+	return "", records, nil
 }
 
 // conclude makes an accepted answer the model's last reply. That saves a
@@ -140,6 +149,7 @@ func (s *answer) check(a *agent.Agent, reply *llm.Message) (bool, error) {
 	return false, s.exhausted()
 }
 
+// exhausted returns the end of a run that has used up its tries, or nil.
 func (s *answer) exhausted() error {
 	if s.misses >= maxTries {
 		return &agent.Stop{Reason: NoAnswer, Detail: fmt.Sprintf(

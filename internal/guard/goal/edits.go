@@ -30,9 +30,6 @@ func (e *edits) observe(r *session.Record) {
 	if now, ok := unchecked.Of(r); ok {
 		e.unchecked.Store(now)
 	}
-	if stop, ok := agent.Stopped.Of(r); ok && stop.Reason == agent.Completed {
-		e.unchecked.Store(false)
-	}
 	switch r.From {
 	case session.FromUser:
 		e.reminded = false

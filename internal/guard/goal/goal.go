@@ -64,14 +64,15 @@ type checker struct {
 
 	terms    terms          // as the model was told them
 	failures map[string]int // by check, since the user's last input
+	replied  bool           // the model has, in this run
 }
 
 // New returns the mechanism.
 func New(ws *workspace.Workspace, o Options) (agent.Mechanism, error) {
 	c := &checker{Options: o, ws: ws, edits: edits{root: ws.Root}, failures: map[string]int{}}
 	m := agent.Mechanism{
-		Name: name, Observe: c.observe, Start: c.start, BeforeStep: c.beforeStep, WrapTool: c.edits.watch, AtStop: c.atStop,
-		Keep: func() string { return c.terms.String() },
+		Name: name, Section: c.answer.section, Observe: c.observe, Start: c.start, BeforeStep: c.beforeStep,
+		WrapTool: c.edits.watch, AtStop: c.atStop, Keep: func() string { return c.terms.String() },
 	}
 	for flag, value := range map[string]string{"--verify": o.Verify, "--goal": o.Goal, "--json-schema": o.JSONSchema} {
 		if value != "" && strings.TrimSpace(value) == "" {
@@ -93,8 +94,14 @@ func (c *checker) observe(r *session.Record) {
 	if t, ok := agreed.Of(r); ok {
 		c.terms = t
 	}
-	if stop, ok := agent.Stopped.Of(r); ok && stop.Reason == agent.Completed {
-		c.terms = terms{}
+	c.replied = c.replied || r.From == session.FromModel
+	if stop, ok := agent.Stopped.Of(r); ok {
+		// A run with no reply, such as one that only compacts, has checked nothing.
+		if stop.Reason == agent.Completed && c.replied {
+			c.terms = terms{}
+			c.edits.unchecked.Store(false)
+		}
+		c.replied = false
 	}
 	if v, ok := checked.Of(r); ok && !v.Passed {
 		c.failures[v.Check]++
@@ -126,7 +133,7 @@ func (t terms) String() string {
 	return strings.Join(lines, "\n")
 }
 
-func (c *checker) start(_ context.Context, a *agent.Agent) error {
+func (c *checker) start(ctx context.Context, a *agent.Agent) error {
 	const inherited = "%[1]s %[2]q still holds, since the last run did not complete. %[1]s none drops it."
 	if c.Verify == "" && c.terms.Verify != "" {
 		a.Notify(inherited, "--verify", c.terms.Verify)
@@ -140,11 +147,11 @@ func (c *checker) start(_ context.Context, a *agent.Agent) error {
 	case c.answer.tool != nil && a.Tool(AnswerTool) == nil:
 		return fmt.Errorf("--json-schema needs the %s tool, which a deny rule has removed", AnswerTool)
 	}
-	return nil
+	return c.answer.start(ctx, a)
 }
 
-func (c *checker) beforeStep(ctx context.Context, a *agent.Agent) ([]*session.Record, error) {
-	if err := c.answer.beforeStep(ctx, a); err != nil {
+func (c *checker) beforeStep(context.Context, *agent.Agent) ([]*session.Record, error) {
+	if err := c.answer.exhausted(); err != nil {
 		return nil, err
 	}
 	wanted := c.wanted()

@@ -34,13 +34,14 @@ type course struct {
 }
 
 func (c *course) observe(r *session.Record) {
-	if stop, ok := agent.Stopped.Of(r); ok {
+	// A run with no step, such as one that only compacts, finishes nothing.
+	if stop, ok := agent.Stopped.Of(r); ok && c.steps > 0 {
 		c.finished = stop.Reason == agent.Completed
 	}
 	switch {
 	case r.From == session.FromModel:
 		c.steps++
-	case r.From == session.FromUser && r.Message != nil:
+	case r.From == session.FromUser && len(r.Message.Content) > 0:
 		c.hear(excerpt(r.Message.Text()))
 		c.steps, c.finished = 0, false
 	case r.From == fromReminder, r.Epoch != nil && r.Epoch.Drop > 0: // compaction restates it all

@@ -45,7 +45,10 @@ func TestWhatCountsAsTheTask(t *testing.T) {
 		var got course
 		for _, prompt := range c.prompts {
 			got.observe(said(session.FromUser, prompt))
+			got.observe(said(session.FromModel, "ok"))
 			got.observe(ended(c.after))
+			got.observe(&session.Record{Epoch: &session.Epoch{Drop: 2}}) // as a run that only compacts does
+			got.observe(ended(agent.Completed))
 		}
 		if !slices.Equal(got.requests, c.want) {
 			t.Errorf("%q, each %s: got %q, want %q", c.prompts, c.after, got.requests, c.want)
@@ -71,6 +74,7 @@ func TestReminderIsShortAndEndsWithTheLatestRequest(t *testing.T) {
 		var c course
 		prompts := rapid.SliceOfN(text, 1, 12).Draw(t, "prompts")
 		for _, prompt := range prompts {
+			c.observe(said(session.FromModel, "ok"))
 			c.observe(ended(rapid.SampledFrom([]agent.Reason{agent.Completed, agent.Interrupted}).Draw(t, "ending")))
 			c.observe(said(session.FromUser, prompt))
 		}
