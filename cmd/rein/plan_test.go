@@ -61,7 +61,9 @@ func (t *trial) planRun(a *rein.Agent, want agent.Reason, replies ...llmtest.Rep
 // planKept is what would outlast a compaction of the newest session, once resumed.
 func (t *trial) planKept() string {
 	t.Helper()
-	a, _ := t.planAgent(rein.Options{Continue: true, Fork: true})
+	a, err := rein.New(rein.Options{Dir: t.dir, Env: t.env, Continue: true})
+	t.must(err)
+	defer a.Close()
 	return (&llm.Prompt{Sections: a.Kept()}).System()
 }
 
@@ -227,10 +229,9 @@ func TestPlanOutlastsCompaction(tt *testing.T) {
 	t := newTrial(tt)
 	a, _ := t.planAgent(rein.Options{PermissionMode: "plan"}, agent.Answer{Text: "CHOICE"}, agent.Answer{Keys: []string{"edit"}, Text: "EDITED"})
 	t.planRun(a, agent.Completed, llmtest.Use(planAsk(planQuestion("Q", "a", "b"))), llmtest.Use(planExit("DRAFT")), llmtest.Use(planTodos("pending", "ITEM")))
-	t.must(a.Close())
-	t.model.Play(llmtest.Steps())
-	t.rein("-p", "--continue", "/compact").exits(0)
-	said := t.playWith([]string{"--continue"}).last().Said
+	a.Send(agent.Prompt("/compact"))
+	equal(t, a.Run(t.Context()).Reason, agent.Completed)
+	said := t.planRun(a, agent.Completed)[0].Said
 	t.has(said, "A: CHOICE", "approved:\nEDITED", "[ ] ITEM")
 	t.lacks(said, "DRAFT", "Plan mode is on")
 }
