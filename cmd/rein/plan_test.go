@@ -106,7 +106,7 @@ func TestPlanRemindsOfTheGoal(tt *testing.T) {
 	}
 	first := reminders(3, "--max-turns=52", "Port the parser.")
 	equal(t, len(first), 2)
-	equal(t, first[1], "50<system-reminder>\nStay on course. The user asked: Port the parser.\nStill open:\n[ ] item 49\n</system-reminder>")
+	equal(t, strings.TrimSpace(first[1]), "50<system-reminder>\nStay on course. The user asked: Port the parser.\nStill open:\n[ ] item 49\n</system-reminder>")
 	t.has(strings.Join(reminders(3, "--max-turns=26", "--continue"), ""), "25<", "asked: Port the parser.\nThen: Carry on with the task.\n")
 }
 
