@@ -30,6 +30,10 @@ func parseArgs(words []word, valued string, stop bool) arguments {
 		a.unsure = a.unsure || w.mayBeOption()
 		switch {
 		case w.text == "--":
+			// It may be the value of an option that is not known to take one.
+			if i > 0 && strings.HasPrefix(words[i-1].text, "-") {
+				a.unsure = a.unsure || slices.ContainsFunc(words[i+1:], func(w word) bool { return w.mayBeOption() || strings.HasPrefix(w.text, "-") })
+			}
 			a.dashes, a.operands = len(a.operands), append(a.operands, words[i+1:]...)
 			return a
 		case len(w.text) < 2 || w.text[0] != '-':
@@ -111,8 +115,9 @@ func (a arguments) after(n int) []word { return a.operands[min(n, len(a.operands
 // files returns the paths that words name from each place where the shell may be.
 func (w *walker) files(access Access, words ...word) (files []File) {
 	for _, arg := range words {
-		if !arg.known() && len(arg.guesses) > 0 {
-			files = append(files, w.files(access, arg.guesses...)...)
+		// A guess may name other files, but never says that there is none.
+		if guessed := w.files(access, arg.guesses...); len(guessed) > 0 {
+			files = append(files, guessed...)
 			continue
 		}
 		if isStream(arg.text) {

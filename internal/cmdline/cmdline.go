@@ -79,6 +79,7 @@ type Access int
 // The kinds of access.
 const (
 	Mention   Access = iota // an argument that may or may not be a file
+	List                    // its name and size are read, or those of its entries
 	Read                    // its content is read
 	Search                  // so is all that is under it
 	Change                  // it is made, added to or renamed; no content is lost

@@ -38,6 +38,7 @@ func TestReadOnly(t *testing.T) {
 		"awk '{print > \"f\"}'", "awk 'BEGIN{system(\"ls\")}'", "sort -uo f g", "sort --out=f g", "uniq a b", "uniq *", "find . $x",
 		"find . -{print,delete}", "rg --pre=sh x", "rg x *", "ls | xargs sort", "timeout $x ls", "time -p rm f", "/usr/bin/time -o f ls",
 		"bash -lc ls", `bash -c "ls $x"`, "git -c core.pager=sh log", "git diff --output=f", "git branch x", "echo @($(rm f))",
+		"xxd -ps a b", "git log --grep -- --output=f", "x=/dev/null; echo >$x", "x=; tee $x",
 	})
 }
 

@@ -16,6 +16,7 @@ func (w *walker) find(c *invocation) {
 	if n < 0 {
 		n = len(args)
 	}
+	w.touch(c, List, args[:n]...)
 	found, args := candidates(args[:n], args[n:]), args[n:]
 	c.ReadOnly = !slices.ContainsFunc(c.args, word.mayBeOption)
 	for i := 0; i < len(args); i++ {

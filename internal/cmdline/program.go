@@ -46,7 +46,7 @@ func describesItself(c *invocation) bool {
 		c.name == "go" && c.args[0].text == "version")
 }
 
-// builtin knows the commands that open no file.
+// builtin knows the shell's own commands, and others that read no file's content.
 func (w *walker) builtin(c *invocation) bool {
 	a := parseArgs(c.args, "", true)
 	switch c.name {
@@ -78,6 +78,9 @@ func (w *walker) builtin(c *invocation) bool {
 		c.ReadOnly = !slices.ContainsFunc(c.args, func(w word) bool { return w.splits || w.glob || among(w.text, "-v -R") }) &&
 			(len(c.args) < 2 || c.args[0].known() || among(c.args[1].text, "= == != -eq -ne -lt -le -gt -ge ]"))
 	case "read":
+		for _, name := range a.operands {
+			w.set(name.text, unknownWord(false))
+		}
 		c.ReadOnly = a.only("-r") && !slices.ContainsFunc(a.operands, func(w word) bool { return steers(w.text) || !w.known() || strings.Contains(w.text, "[") })
 	case "set":
 		a = parseArgs(c.args, "-o", false)
@@ -94,8 +97,11 @@ func (w *walker) builtin(c *invocation) bool {
 		c.ReadOnly, c.Indirect = len(c.args) == 0, true
 	case "printenv", "ps", "pgrep":
 		c.ReadOnly, c.Indirect = true, true
+	case "ls", "stat", "du":
+		c.ReadOnly = true
+		w.touch(c, List, parseArgs(c.args, "", false).operands...)
 	default:
-		c.ReadOnly = among(c.name, "pwd ls stat du df basename dirname realpath readlink which type whoami id groups uname arch nproc uptime free seq expr tr yes")
+		c.ReadOnly = among(c.name, "pwd df basename dirname realpath readlink which type whoami id groups uname arch nproc uptime free seq expr tr yes")
 		return c.ReadOnly
 	}
 	return true
@@ -135,7 +141,7 @@ func (w *walker) reader(c *invocation) bool {
 		c.ReadOnly, c.Indirect = a.lacks("-o --output --compress-program -T --temporary-directory -R"), a.has("--files0-from")
 		w.touch(c, Overwrite, a.values("-o --output")...)
 	case "uniq", "xxd": // a second operand is written to
-		a = parseArgs(c.args, "-f -s -w -l -g", false)
+		a = parseArgs(c.args, "", false)
 		c.ReadOnly = !a.unsure && len(a.operands) < 2 && !slices.ContainsFunc(a.operands, func(w word) bool { return w.glob || w.splits })
 	case "file":
 		a = parseArgs(c.args, "", false)

@@ -1,6 +1,7 @@
 package cmdline
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -13,24 +14,25 @@ func (w *walker) remember(a *syntax.Assign) {
 	case a.Value != nil && !a.Append:
 		w.set(a.Name.Value, w.words([]*syntax.Word{a.Value}))
 	case !a.Naked:
-		w.set(a.Name.Value, nil)
+		w.set(a.Name.Value, unknownWord(false))
 	}
 }
 
 // maxGuess bounds a remembered value, which a line could double with each assignment.
 const maxGuess = 1024
 
+// set adds to the values that a variable may have. Any assignment may be
+// skipped, so the earlier ones stay.
 func (w *walker) set(name string, values []word) {
 	if w.variables == nil {
 		w.variables = map[string][]word{}
 	}
-	var guesses []word
+	guesses := slices.Clip(w.variables[name])
 	for _, value := range values {
-		for _, guess := range value.likely() {
-			if len(guess.text) <= maxGuess {
-				guesses = append(guesses, guess)
-			}
-		}
+		guesses = append(guesses, value.likely()...)
+	}
+	if len(guesses) > maxChoices || slices.ContainsFunc(guesses, func(w word) bool { return len(w.text) > maxGuess }) {
+		guesses = unknownWord(false)
 	}
 	w.variables[name] = guesses
 }

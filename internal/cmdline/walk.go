@@ -131,6 +131,9 @@ func (w *walker) command(s *syntax.Stmt) {
 			stdin = text
 		}
 	}
+	if stdin != nil {
+		defer w.fed()()
+	}
 	switch c := s.Cmd.(type) {
 	case nil:
 	case *syntax.CallExpr:
@@ -151,9 +154,18 @@ func (w *walker) command(s *syntax.Stmt) {
 	}
 }
 
+// fed notes that the line gives commands their input, until the result is
+// called. What they do then depends on more than their own words.
+func (w *walker) fed() (end func()) {
+	varies := w.outer.varies
+	w.outer.varies = true
+	return func() { w.outer.varies = varies }
+}
+
 func (w *walker) binary(c *syntax.BinaryCmd) {
 	if c.Op == syntax.Pipe || c.Op == syntax.PipeAll {
 		w.subshell(func() { w.stmt(c.X) })
+		defer w.fed()()
 		w.subshell(func() { w.stmt(c.Y) })
 		return
 	}

@@ -148,8 +148,11 @@ func (w *walker) piece(piece syntax.WordPart, first, quoted, guess bool) []word 
 	case *syntax.ArithmExp:
 		return unknownWord(false)
 	case *syntax.CmdSubst:
-		if guess && w.text(p) == "$(pwd)" {
+		switch source := w.text(p); {
+		case guess && source == "$(pwd)":
 			return []word{literal(".")}
+		case guess && (source == "$(mktemp)" || source == "$(mktemp -d)"):
+			return []word{literal("/tmp/tmp.XXXXXXXXXX")}
 		}
 	}
 	return unknownWord(!quoted)

@@ -107,10 +107,10 @@ func (j *judge) change(part cmdline.Part, text, rule string) {
 			continue
 		}
 		for _, p := range j.places(f) {
-			if f.Access != cmdline.Revert {
-				j.loss(p.real, rule)
-			} else if _, err := os.Lstat(p.real); err == nil {
+			if f.Access == cmdline.Revert {
 				j.ask(rule, "%s discards uncommitted work", quote(text))
+			} else {
+				j.loss(p.real, rule)
 			}
 		}
 	}
@@ -127,7 +127,7 @@ func (j *judge) writesOnly(part cmdline.Part, ok func(place, workspace.Zone) boo
 func (j *judge) limitFile(f cmdline.File) {
 	writes := f.Access.Writes()
 	rules := slices.DeleteFunc(slices.Clone(j.limits), func(r *rule) bool { return r.paths == nil || r.tool == editTool && !writes })
-	if len(rules) == 0 {
+	if len(rules) == 0 || f.Access == cmdline.List {
 		return
 	}
 	// The sandbox keeps a denied read from whatever is not seen here, and nothing else.
@@ -138,12 +138,7 @@ func (j *judge) limitFile(f cmdline.File) {
 		}
 	}
 	for _, p := range j.places(f) {
-		info, err := os.Stat(p.real)
-		if err != nil && (f.Access == cmdline.Mention || f.Access == cmdline.Revert) {
-			continue
-		}
-		j.limitPath(p, writes)
-		if err != nil || !info.IsDir() || f.Access != cmdline.Search && f.Access != cmdline.Remove {
+		if j.limitPath(p, writes); f.Access != cmdline.Search && f.Access != cmdline.Remove {
 			continue
 		}
 		for _, r := range rules {
@@ -159,7 +154,7 @@ func (j *judge) limitFile(f cmdline.File) {
 
 // exposes asks before a command reads a secret with no sandbox to stop it.
 func (j *judge) exposes(f cmdline.File) {
-	if f.Access != cmdline.Read && f.Access != cmdline.Search || j.mode == Bypass || f.Glob && j.confined() {
+	if f.Access == cmdline.Mention || f.Access.Writes() || j.mode == Bypass || f.Glob && j.confined() {
 		return
 	}
 	for _, p := range j.places(f) {
@@ -169,15 +164,22 @@ func (j *judge) exposes(f cmdline.File) {
 		if f.Access != cmdline.Search {
 			continue
 		}
-		for _, secret := range slices.Concat(j.gate.ws.Boundary.Secret, []string{"/proc/1"}) {
-			if !workspace.Within(p.real, secret) || j.confined() {
-				continue
-			}
-			if _, err := os.Lstat(secret); err == nil {
+		for _, secret := range append(slices.Clip(j.gate.ws.Boundary.Secret), "/proc/1") { // one process stands for all
+			if workspace.Within(p.real, secret) && !j.confined() && exists(secret) {
 				j.secret(place{secret, secret})
 			}
 		}
 	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func unknown(f cmdline.File) bool { return strings.Contains(f.Path, cmdline.Unknown) }
@@ -185,12 +187,14 @@ func unknown(f cmdline.File) bool { return strings.Contains(f.Path, cmdline.Unkn
 // places returns what a file in a command comes to on the disk now.
 func (j *judge) places(f cmdline.File) (places []place) {
 	for _, path := range j.expand(f) {
-		p := locate(path)
-		switch info, err := os.Stat(p.real); {
+		if (f.Access == cmdline.Mention || f.Access == cmdline.Revert) && !exists(path) {
+			continue // so it is no file's name
+		}
+		switch p := locate(path); {
 		case f.Access == cmdline.Remove && !strings.HasSuffix(path, "/"): // a link goes, not its target
 			dir, name := filepath.Split(path)
 			places = append(places, place{p.written, filepath.Join(workspace.Real(dir), name)})
-		case f.From != nil && err == nil && info.IsDir():
+		case f.From != nil && isDir(p.real):
 			for _, source := range j.expand(*f.From) {
 				places = append(places, locate(filepath.Join(p.real, filepath.Base(source))))
 			}

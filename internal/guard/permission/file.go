@@ -2,7 +2,6 @@ package permission
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -113,7 +112,7 @@ func (j *judge) write(p place) {
 // loss asks before what is at or under path is destroyed, if undo could not
 // bring it back.
 func (j *judge) loss(path, rule string) {
-	if _, err := os.Lstat(path); err != nil {
+	if !exists(path) {
 		return
 	}
 	var lost []string
@@ -124,10 +123,12 @@ func (j *judge) loss(path, rule string) {
 		} else if !workspace.Within(dir, path) {
 			continue
 		}
-		if git := filepath.Join(dir, ".git"); workspace.Within(target, git) || workspace.Within(git, target) && !strings.HasSuffix(target, ".lock") {
-			if _, err := os.Lstat(git); err == nil {
-				lost = append(lost, git)
-			}
+		git := filepath.Join(dir, ".git")
+		if workspace.Within(git, target) && strings.HasSuffix(target, ".lock") {
+			continue
+		}
+		if (workspace.Within(target, git) || workspace.Within(git, target)) && exists(git) {
+			lost = append(lost, git)
 		}
 		lost = append(lost, j.gate.o.Uncaptured(j.ctx, target)...)
 	}

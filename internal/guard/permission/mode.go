@@ -52,6 +52,9 @@ func (g *Gate) startingMode() (mode Mode, err error) {
 		}
 	}
 	if g.o.Mode != "" {
+		if usual, err := parseMode(name); err == nil && usual != Plan && usual != Bypass {
+			g.beforePlan = usual
+		}
 		name, source = g.o.Mode, "--permission-mode"
 	}
 	if mode, err = parseMode(name); err != nil {
