@@ -101,7 +101,7 @@ func (w *walker) run(words []word, stdin *word) {
 	if !w.wrapper(c) {
 		w.program(c)
 		c.ReadOnly, c.OnlyFiles = c.ReadOnly && !c.foreign, c.OnlyFiles && !c.foreign
-		c.Indirect = c.Indirect || c.Varies
+		c.Indirect = c.Indirect || slices.ContainsFunc(c.args, word.hasVariable) || stdin != nil && !stdin.known()
 		w.add(c.Part)
 	}
 }
