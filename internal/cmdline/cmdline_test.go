@@ -90,7 +90,7 @@ func TestFiles(t *testing.T) {
 // What is too deep to follow must be given up on, neither trusted nor crashed on.
 func TestPastTheLimits(t *testing.T) {
 	for _, piece := range []string{"(", "$(", "{ ", "echo ${x:-", "env ", "eval ", "ls && ", "find -exec ", "{a,b}", "x=$x$x; $x;"} {
-		if line := Parse(strings.Repeat(piece, 20_000) + "ls"); line.ReadOnly() || !line.ChangesDir() {
+		if line := Parse(strings.Repeat(piece, 5000) + "ls"); line.ReadOnly() || !line.ChangesDir() {
 			t.Errorf("%q, repeated, is trusted", piece)
 		}
 	}

@@ -28,7 +28,7 @@ func (w word) known() bool { return !strings.Contains(w.text, Unknown) }
 // hasVariable reports whether the word may take a value from the environment.
 func (w word) hasVariable() bool {
 	return !w.known() && (!strings.Contains(w.source, "$") || // so it is from outside this script
-		slices.ContainsFunc(strings.Split(w.source, "$")[1:], func(s string) bool { return s == "" || !strings.Contains("(?#", s[:1]) }))
+		slices.ContainsFunc(strings.Split(w.source, "$")[1:], func(s string) bool { return strings.IndexAny(s, "(?#") != 0 }))
 }
 
 // mayBeOption reports whether the word could turn into an option at run time.
