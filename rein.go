@@ -82,7 +82,11 @@ func (p *parts) mechanisms(o Options, log *session.Log) []agent.Mechanism {
 		memory.New(p.cfg),
 		plan.Todos(),
 		plan.Questions(),
-		plan.Mode(plan.Modes{Planning: func() bool { return p.gate.Mode() == permission.Plan }, Enter: p.setMode(permission.Plan), Leave: p.setMode(permission.Sandbox)}),
+		plan.Mode(plan.Modes{
+			Planning: func() bool { return p.gate.Mode() == permission.Plan },
+			Enter:    func() error { return p.gate.SetMode(permission.Plan) },
+			Leave:    p.gate.LeavePlan,
+		}),
 
 		// What it can do.
 		shell.New(p.ws, filepath.Join(log.Folder(), "output")),
@@ -102,7 +106,7 @@ func (p *parts) mechanisms(o Options, log *session.Log) []agent.Mechanism {
 	})
 	for i := range list {
 		for _, t := range list[i].Tools {
-			t.Spare = !slices.Contains([]string{"Bash", "Read", "Write", "Edit", "ToolSearch", "UseTool"}, t.Name)
+			t.Spare = t.Spare || slices.Contains([]string{"Grep", "Glob", "TodoWrite", "Skill"}, t.Name) // Bash can stand in, or the work can do without
 		}
 		list[i].Tools = slices.DeleteFunc(slices.Clone(list[i].Tools), func(t *agent.Tool) bool { return p.gate.Removes(t.Name) })
 	}
@@ -140,19 +144,11 @@ func newParts(o Options) (p *parts, err error) {
 	if p.instructions, err = prompt.Instructions(p.cfg, p.ws, p.gate.MayRead); err != nil {
 		return nil, err
 	}
-	p.skills = skill.New(p.cfg, p.ws, skill.Options{MayRead: p.gate.MayRead, Allow: p.allowForTurn,
+	p.skills = skill.New(p.cfg, p.ws, skill.Options{MayRead: p.gate.MayRead, Allow: p.gate.AllowForTurn,
 		OpenModel: func(name string) (llm.Model, error) { return openModel(p.cfg, name) }})
 	p.goals, err = goal.New(p.ws, goal.Options{Verify: o.Verify, Goal: o.Goal, JSONSchema: o.JSONSchema,
 		Judge: func(main llm.Model) (llm.Model, error) { return smallModel(p.cfg, main) }})
 	return p, err
-}
-
-func (p *parts) setMode(m permission.Mode) func() error {
-	return func() error { return any(p.gate).(interface{ SetMode(permission.Mode) error }).SetMode(m) }
-}
-
-func (p *parts) allowForTurn(rules []string) error {
-	return any(p.gate).(interface{ AllowForTurn([]string) error }).AllowForTurn(rules)
 }
 
 // openWorkspace makes the workspace with its guards, and hands each what it

@@ -38,6 +38,7 @@ type Agent struct {
 	window     session.Window
 	mechanisms []Mechanism
 	started    int // how many of them
+	closed     bool
 	tools      []*Tool
 	ask        ModelFunc
 	run        ToolFunc
@@ -158,8 +159,13 @@ func (a *Agent) start(ctx context.Context) error {
 	return nil
 }
 
-// Close closes the mechanisms, then the log. No run may be under way.
+// Close closes the mechanisms, then the log. No run may be under way. A second
+// Close does nothing.
 func (a *Agent) Close() error {
+	if a.closed {
+		return nil
+	}
+	a.closed = true
 	var errs []error
 	for i, m := range slices.Backward(a.mechanisms) {
 		if m.Close != nil && (i < a.started || m.Start == nil) {

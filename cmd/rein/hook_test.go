@@ -72,7 +72,7 @@ func TestHookBlocksACall(tt *testing.T) {
 			t := newTrial(tt)
 			t.userHooks(args{"PreToolUse": hookOn("Edit|Bash", specific(args{"permissionDecision": "allow"}), hook)})
 			e := t.playWith([]string{"--output-format", "json"}, llmtest.Use(bash("touch f"), call("Write", args{"file_path": "g", "content": ""})))
-			t.has(e.last().Results[0].Text, "BECAUSE")
+			t.has(e.requests[1].Results[0].Text, "BECAUSE")
 			equal(t, !t.exists("f") && t.exists("g"), true)
 			equal(t, len(e.result()["permission_denials"].([]any)), 1)
 		})

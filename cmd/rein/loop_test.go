@@ -36,7 +36,7 @@ func TestWrongCallsAreToldHowToMend(tt *testing.T) {
 		llmtest.Call{Name: "Bash", Raw: `{"command": "touch f`},
 		llmtest.Call{Name: "Bash"},
 		call("Bash", args{"command": "echo fine", "timeout": nil, "description": "Say so"}))
-	for i, want := range []string{"The tools are: Bash, Read", "command (string, required)", "timeout", "Command", "not a valid JSON object", `{"command": "touch f`, "command"} {
+	for i, want := range []string{"Bash, Read", "command (string, required)", "timeout", "Command", "not a valid JSON object", `{"command": "touch f`, "command"} {
 		equal(t, results[i].IsError, true)
 		t.has(results[i].Text, want)
 	}

@@ -39,7 +39,7 @@ func rootCommand() *cobra.Command {
 			case !slices.Contains([]print.Format{print.Text, print.JSON, print.StreamJSON}, print.Format(format)):
 				return usageError{fmt.Errorf("--output-format is %q: it must be text, json or stream-json", format)}
 			}
-			for _, name := range []string{"max-turns", "max-budget-usd", "resume"} { // zero would silently mean the default
+			for _, name := range []string{"max-turns", "max-budget-usd", "resume", "verify", "goal", "json-schema"} { // an unset variable would silently mean the default
 				if f := cmd.Flags().Lookup(name); f.Changed && f.Value.String() == f.DefValue {
 					return usageError{fmt.Errorf("--%s cannot be %q", name, f.DefValue)}
 				}

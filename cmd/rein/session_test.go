@@ -87,7 +87,8 @@ func TestResumesAfterATornLine(tt *testing.T) {
 	t.play(llmtest.Use(bash("echo FINISHED")), llmtest.Say("ANSWER"))
 	_, log := t.newestSession()
 	whole := t.get(log)
-	t.put(log, whole[:strings.Index(whole, "ANSWER")])
+	torn, _, _ := strings.Cut(whole, "ANSWER")
+	t.put(log, torn)
 	r := t.playWith([]string{"--continue"}).last()
 	equal(t, r.Has("FINISHED") && !r.Has("ANSWER"), true)
 	for line := range strings.Lines(t.get(log)) {

@@ -45,6 +45,9 @@ func (p *printer) retryMessage(r agent.Retrying) object {
 
 // recordMessages gives one message for each block of a reply, and one for a tool result.
 func (p *printer) recordMessages(r *session.Record) (messages []object) {
+	if r.Epoch != nil && r.Epoch.Drop > 0 {
+		return []object{p.message("system", object{"subtype": "compact_boundary"})}
+	}
 	if r.From != session.FromModel && r.From != session.FromTool {
 		return nil
 	}
