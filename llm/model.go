@@ -17,6 +17,15 @@ type Model interface {
 	Stream(ctx context.Context, req Request) (*Message, error)
 }
 
+// Served is a model whose server can be asked other things, such as which
+// models it has.
+type Served interface {
+	Model
+	// Get returns the JSON at a path relative to the API's own, such as
+	// "models" or "../props". It fails as Stream does.
+	Get(ctx context.Context, path string) ([]byte, error)
+}
+
 // Request is everything that a model is asked with.
 type Request struct {
 	Prompt   *Prompt

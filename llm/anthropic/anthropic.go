@@ -10,10 +10,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
+	"maps"
 	"net/http"
-	"net/url"
 	"strings"
 
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
@@ -49,35 +47,36 @@ type model struct {
 // New returns the model that info describes; [llm.Lookup] gives one. A Claude
 // model gets caching and thinking wherever it is served. Any other gets a
 // plain request.
-func New(info llm.Info, c Config) (llm.Model, error) {
-	c.KeyName, c.URLName = cmp.Or(c.KeyName, "the key"), cmp.Or(c.URLName, "the base URL")
+func New(info llm.Info, c Config) (llm.Served, error) {
 	base := strings.TrimRight(cmp.Or(c.BaseURL, OfficialURL), "/")
 	base = strings.TrimSuffix(strings.TrimSuffix(base, "/v1/messages"), "/v1")
-	if u, err := url.Parse(base); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, fmt.Errorf("%s is not a web address: write it like %s", c.URLName, OfficialURL)
+	e := wire.Endpoint{BaseURL: base + "/v1", Model: info.ID, Key: c.Key, KeyName: c.KeyName, URLName: c.URLName, Header: http.Header{}}
+	e.AddressHint = "Many vendors serve the Anthropic API under /anthropic."
+	if base != OfficialURL {
+		// What other servers were built against. Few pass deferred tools on.
+		info.DefersTools = false
+		e.Header.Set("anthropic-version", "2023-06-01")
+		if !c.BearerOnly && c.Key != "" {
+			e.Header.Set("x-api-key", c.Key)
+		}
 	}
-	if strings.ContainsFunc(c.Key, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, fmt.Errorf("%s holds a space or a character that no key has: copy it again", c.KeyName)
-	}
-	wire.Prepare(base)
-
+	maps.Copy(e.Header, c.Header)
 	options := []option.RequestOption{
 		option.WithoutEnvironmentDefaults(), option.WithoutOpenTelemetry(), option.WithMaxRetries(0),
 		option.WithHTTPClient(wire.Client), option.WithBaseURL(base), option.WithAPIKey(c.Key),
 	}
-	if base != OfficialURL {
-		// What other servers were built against. Few pass deferred tools on.
-		info.DefersTools = false
-		options = append(options, option.WithHeader("anthropic-version", "2023-06-01"))
-		if !c.BearerOnly {
-			options = append(options, option.WithHeader("x-api-key", c.Key))
-		}
-	}
-	for name, values := range c.Header {
+	for name, values := range e.Header {
 		options = append(options, option.WithHeader(name, strings.Join(values, ", ")))
 	}
-	endpoint := wire.Endpoint{BaseURL: base, Model: info.ID, Key: c.Key, KeyName: c.KeyName, URLName: c.URLName}
-	return &model{info, sdk.NewClient(options...), endpoint}, nil
+	e.Header.Set("anthropic-version", "2023-06-01") // for Get, which does without the SDK
+	if err := e.Open(OfficialURL); err != nil {
+		return nil, err
+	}
+	return &model{info, sdk.NewClient(options...), e}, nil
+}
+
+func (m *model) Get(ctx context.Context, path string) ([]byte, error) {
+	return m.endpoint.Get(ctx, path)
 }
 
 func (m *model) Info() llm.Info { return m.info }
@@ -104,33 +103,21 @@ func (m *model) Stream(ctx context.Context, req llm.Request) (*llm.Message, erro
 		return nil, m.endpoint.Broken(ctx, err)
 	}
 	defer res.Body.Close()
-	if kind := res.Header.Get("Content-Type"); res.StatusCode >= 300 || strings.Contains(kind, "html") || strings.Contains(kind, "application/json") {
-		return m.notAStream(res, req)
+	if err := m.endpoint.CheckStream(res, req); err != nil {
+		return nil, err
 	}
 
 	reply := replyBuilder{message: &llm.Message{Role: llm.Assistant, Model: m.info.ID}, onDelta: req.OnDelta}
 	events := ssestream.NewDecoder(res)
 	for !reply.stopped && events.Next() {
 		if event := events.Event(); !reply.take(event) {
-			return reply.finish(), m.endpoint.Refused(res, event.Data, req)
+			return wire.Settle(reply.finish(), req), m.endpoint.Refused(res, event.Data, req)
 		}
 	}
 	if reply.stopped {
 		watchdog.Finish(res.Body)
 	} else if ctx.Err() != nil || !reply.usable() {
-		return reply.finish(), m.endpoint.Broken(ctx, events.Err())
+		return wire.Settle(reply.finish(), req), m.endpoint.Broken(ctx, events.Err())
 	}
-	return reply.finish(), nil
-}
-
-// notAStream explains a response that is neither an error status nor events.
-func (m *model) notAStream(res *http.Response, req llm.Request) (*llm.Message, error) {
-	body, _ := io.ReadAll(io.LimitReader(res.Body, 64<<10)) // whatever arrived is enough to quote
-	if res.StatusCode >= 300 || strings.Contains(string(body), `"error"`) {
-		return nil, m.endpoint.Refused(res, body, req)
-	}
-	return nil, &llm.Error{
-		Kind: llm.BadRequest, Message: "the server answered with " + res.Header.Get("Content-Type") + ", not a stream of events",
-		Fix: "Check that " + m.endpoint.URLName + " is the address of its Anthropic API.",
-	}
+	return wire.Settle(reply.finish(), req), nil
 }

@@ -3,7 +3,6 @@ package anthropic
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
@@ -125,14 +124,9 @@ func (r *replyBuilder) usable() bool {
 func (r *replyBuilder) finish() *llm.Message {
 	m := r.message
 	for _, b := range r.blocks {
-		block, ok := b.finish()
-		if !ok {
-			continue
+		if block, ok := b.finish(); ok {
+			m.Content = append(m.Content, block)
 		}
-		if block.Type == llm.CallBlock && slices.ContainsFunc(m.Content, func(other llm.Block) bool { return other.ID == block.ID }) {
-			block.ID = wire.NewCallID()
-		}
-		m.Content = append(m.Content, block)
 	}
 	return m
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"hash/fnv"
 	"slices"
 	"strings"
 
@@ -217,7 +216,5 @@ func (d dialect) callID(id string) string {
 	if d == plain || !strings.ContainsFunc(id, unfit) {
 		return id
 	}
-	hash := fnv.New64a()
-	hash.Write([]byte(id))
-	return fmt.Sprintf("call_%x", hash.Sum64())
+	return "call_" + wire.Digest([]byte(id))
 }

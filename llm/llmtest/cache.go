@@ -17,6 +17,8 @@ type promptBlock struct {
 	prefix [sha256.Size]byte // stands for this block and all before it
 	tokens int               // of the same
 	marked bool
+	// implicit says that the server set the mark itself: it then finds any prefix, and storing is free.
+	implicit bool
 }
 
 // appendBlock adds a block whose canonical form is content.
@@ -26,7 +28,7 @@ func appendBlock(blocks []promptBlock, content []byte, marked bool) []promptBloc
 		last = blocks[len(blocks)-1]
 	}
 	tokens := last.tokens + (len(content)+bytesPerToken-1)/bytesPerToken
-	return append(blocks, promptBlock{sha256.Sum256(append(last.prefix[:], content...)), tokens, marked})
+	return append(blocks, promptBlock{sha256.Sum256(append(last.prefix[:], content...)), tokens, marked, false})
 }
 
 func tokensIn(blocks []promptBlock) int {
@@ -51,12 +53,18 @@ func (c cache) use(model string, blocks []promptBlock) llm.Usage {
 		if !b.marked {
 			continue
 		}
-		for _, earlier := range blocks[max(0, i-lookBack) : i+1] {
+		from := max(0, i-lookBack)
+		if b.implicit {
+			from = 0
+		}
+		for _, earlier := range blocks[from : i+1] {
 			if c[cacheKey{model, earlier.prefix}] {
 				read = max(read, earlier.tokens)
 			}
 		}
-		stored = b.tokens
+		if stored = b.tokens; b.implicit {
+			stored = read
+		}
 	}
 	for _, b := range blocks {
 		if b.marked {

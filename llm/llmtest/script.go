@@ -3,6 +3,7 @@ package llmtest
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 
 	"rein/internal/jsonx"
@@ -44,6 +45,7 @@ type Reply struct {
 	Detail string         // explains a refusal
 	Usage  *llm.Usage     // in place of the server's own count
 	Fault  Fault
+	Quirks []Quirk
 
 	// Status, if set, makes the reply an HTTP error with Text as its message.
 	Status int
@@ -71,9 +73,37 @@ const (
 	Stall         Fault = "stall"           // nothing more arrives
 )
 
+// Quirk is a way in which some real server departs from Chat Completions.
+type Quirk string
+
+// The quirks. NoUsage works on each wire.
+const (
+	NoUsage          Quirk = "no-usage"
+	NoFinishReason   Quirk = "no-finish-reason"
+	NoCallIDs        Quirk = "no-call-ids"
+	NumericCallIDs   Quirk = "numeric-call-ids"
+	SharedIndex      Quirk = "shared-index"      // every call has index 0
+	NoIndex          Quirk = "no-index"          // no call has one, and each comes whole
+	ThinkTags        Quirk = "think-tags"        // thinking is in the content, with its tags split across chunks
+	ReasoningField   Quirk = "reasoning-field"   // thinking is in reasoning, not reasoning_content
+	ReasoningDetails Quirk = "reasoning-details" // and also in signed fragments, which must come back joined
+	HiddenError      Quirk = "hidden-error"      // the finish reason is stop, and the native one network_error
+)
+
+func (r Reply) has(q Quirk) bool { return slices.Contains(r.Quirks, q) }
+
+// arguments returns the call's input as the model would write it.
+func (c Call) arguments() string {
+	if c.Raw == "" && c.Input != nil {
+		return string(jsonx.Encode(c.Input))
+	}
+	return c.Raw
+}
+
 // Request is one that the server accepted.
 type Request struct {
-	N      int // counts from 0 since the script was set
+	N      int    // counts from 0 since the script was set
+	Path   string // which says what API it is in
 	Header http.Header
 	Body   []byte
 
@@ -94,7 +124,7 @@ type Request struct {
 // Result is a tool result as the model got it.
 type Result struct {
 	Text    string
-	IsError bool
+	IsError bool // only the Messages API can say so
 	Media   []llm.Block
 	Tools   []string // that it refers to
 }

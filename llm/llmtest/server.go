@@ -1,12 +1,13 @@
 // Package llmtest is a scripted model on loopback, for tests and demos.
 //
-// It refuses what the real API refuses: a call without its result, an empty
+// It refuses what the real APIs refuse: a call without its result, an empty
 // block, a history that has changed under signed thinking. So a test that
-// passes against it has also shown that each request was valid.
+// passes against it has also shown that each request was valid. Like the real
+// servers, it asks more of a Claude model, and of one whose name starts with
+// deepseek, kimi or gemini.
 package llmtest
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -20,7 +21,8 @@ import (
 	"rein/internal/jsonx"
 )
 
-// Server serves the Anthropic Messages API from a [Script].
+// Server serves a [Script] over Anthropic's Messages API, and OpenAI's Responses
+// and Chat Completions APIs, each under /v1.
 type Server struct {
 	URL  string
 	http *http.Server
@@ -32,6 +34,7 @@ type Server struct {
 	refused  []string
 	serial   int
 	cache    cache
+	pages    map[string]string
 }
 
 // Start starts a server on a free port.
@@ -40,7 +43,7 @@ func Start(script Script) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{URL: "http://" + listener.Addr().String(), script: script, cache: cache{}}
+	s := &Server{URL: "http://" + listener.Addr().String(), script: script, cache: cache{}, pages: map[string]string{}}
 	s.http = &http.Server{Handler: s, ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }() // ends with Close
 	return s, nil
@@ -64,6 +67,13 @@ func (s *Server) SetWindow(tokens int) {
 	s.window = tokens
 }
 
+// Publish makes the server answer a GET of path, such as /v1/models, with this JSON.
+func (s *Server) Publish(path, json string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pages[path] = json
+}
+
 // Requests returns those that reached the script since it was set.
 func (s *Server) Requests() []*Request {
 	s.mu.Lock()
@@ -78,40 +88,77 @@ func (s *Server) Refused() []string {
 	return slices.Clone(s.refused)
 }
 
+// api is one of the wire formats.
+type api struct {
+	path string
+	// parse fills in a request from its body, and returns its blocks or why the real API would refuse it.
+	parse     func(*Request) ([]promptBlock, error)
+	write     func(*stream, *Request, Reply)
+	errorBody func(Reply) object
+	tooLong   func(size, window int) Reply
+}
+
+var apis = []api{
+	{"/v1/messages", parseMessages, writeMessages, messagesError, func(size, window int) Reply {
+		return Reply{Text: fmt.Sprintf("prompt is too long: %d tokens > %d maximum", size, window)}
+	}},
+	{"/v1/chat/completions", parseChat, writeChat, openAIError, func(size, window int) Reply {
+		return Reply{Code: "context_length_exceeded", Text: fmt.Sprintf("The maximum context length is %d tokens, and the messages have %d.", window, size)}
+	}},
+	{"/v1/responses", parseResponses, writeResponses, openAIError, func(int, int) Reply {
+		return Reply{Code: "context_length_exceeded", Text: "The input exceeds the context window."}
+	}},
+}
+
 // ServeHTTP implements [http.Handler].
 func (s *Server) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
 	body, err := io.ReadAll(hr.Body)
 	if err != nil {
 		return
 	}
-	if hr.Method != http.MethodPost || !strings.HasSuffix(hr.URL.Path, "/v1/messages") {
-		writeError(w, Reply{Status: http.StatusNotFound, Text: "Not found"})
+	i := slices.IndexFunc(apis, func(a api) bool { return strings.HasSuffix(hr.URL.Path, a.path) })
+	if hr.Method != http.MethodPost || i < 0 {
+		s.servePage(w, hr)
 		return
 	}
-	r := &Request{Header: hr.Header, Body: body}
-	blocks, invalid := parseMessages(r)
-	script, serial := s.admit(r, blocks, invalid)
+	a, r := apis[i], &Request{Path: hr.URL.Path, Header: hr.Header, Body: body}
+	script, serial := s.admit(a, r)
 	if reply := script(r); reply.Status != 0 {
-		writeError(w, reply)
+		writeError(w, reply, a.errorBody(reply))
 	} else {
-		writeMessages(&stream{w: w, gone: hr.Context().Done(), serial: serial}, r, reply)
+		w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
+		a.write(&stream{w: w, gone: hr.Context().Done(), serial: serial}, r, reply)
 	}
 }
 
+func (s *Server) servePage(w http.ResponseWriter, hr *http.Request) {
+	s.mu.Lock()
+	page, ok := s.pages[hr.URL.Path]
+	s.mu.Unlock()
+	if missing := (Reply{Status: http.StatusNotFound, Text: "Not found"}); !ok || hr.Method != http.MethodGet {
+		writeError(w, missing, messagesError(missing))
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	fmt.Fprint(w, page)
+}
+
 // admit counts a request in, and returns who answers it.
-func (s *Server) admit(r *Request, blocks []promptBlock, invalid error) (Script, int) {
+func (s *Server) admit(a api, r *Request) (Script, int) {
+	blocks, invalid := a.parse(r)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.serial++
-	turnAway := func(why string) Script {
-		return func(*Request) Reply { return Reply{Status: http.StatusBadRequest, Text: why} }
+	turnAway := func(why Reply) Script {
+		why.Status = http.StatusBadRequest
+		return func(*Request) Reply { return why }
 	}
 	if invalid != nil {
 		s.refused = append(s.refused, invalid.Error())
-		return turnAway(invalid.Error()), s.serial
+		return turnAway(Reply{Text: invalid.Error()}), s.serial
 	}
 	if size := tokensIn(blocks); s.window > 0 && size > s.window {
-		return turnAway(fmt.Sprintf("prompt is too long: %d tokens > %d maximum", size, s.window)), s.serial
+		return turnAway(a.tooLong(size, s.window)), s.serial
 	}
 	r.N, r.Usage = len(s.requests), s.cache.use(r.Model, blocks)
 	s.requests = append(s.requests, r)
@@ -120,24 +167,11 @@ func (s *Server) admit(r *Request, blocks []promptBlock, invalid error) (Script,
 
 type object = map[string]any
 
-var errorTypes = map[int]string{
-	400: "invalid_request_error", 401: "authentication_error", 402: "billing_error", 403: "permission_error",
-	404: "not_found_error", 413: "request_too_large", 429: "rate_limit_error", 529: "overloaded_error",
-}
-
-func errorBody(r Reply) object {
-	detail := object{"type": cmp.Or(errorTypes[r.Status], "api_error"), "message": r.Text}
-	if r.Code != "" {
-		detail["details"] = object{"error_code": r.Code}
-	}
-	return object{"type": "error", "error": detail}
-}
-
-func writeError(w http.ResponseWriter, r Reply) {
+func writeError(w http.ResponseWriter, r Reply, body object) {
 	w.Header().Set("Content-Type", "application/json")
 	for name, value := range r.Header {
 		w.Header().Set(name, value)
 	}
 	w.WriteHeader(r.Status)
-	_, _ = w.Write(jsonx.Line(errorBody(r))) // a client that has gone needs no answer
+	_, _ = w.Write(jsonx.Line(body)) // a client that has gone needs no answer
 }

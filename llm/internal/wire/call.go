@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
+	"hash/fnv"
+	"strconv"
 	"strings"
 
 	"rein/internal/clip"
@@ -15,7 +17,7 @@ import (
 // none, and its input is always an object.
 func Call(id, name, arguments string) llm.Block {
 	if id == "" {
-		id = NewCallID()
+		id = newCallID()
 	}
 	call := llm.Block{Type: llm.CallBlock, ID: id, Name: name, Input: json.RawMessage("{}")}
 	if name == "" {
@@ -33,5 +35,12 @@ func Call(id, name, arguments string) llm.Block {
 	return call
 }
 
-// NewCallID returns an id that every provider accepts.
-func NewCallID() string { return "call_" + rand.Text() }
+// newCallID returns an id that every provider accepts.
+func newCallID() string { return "call_" + rand.Text() }
+
+// Digest returns a short name for data, of letters and digits only.
+func Digest(data []byte) string {
+	hash := fnv.New64a()
+	hash.Write(data)
+	return strconv.FormatUint(hash.Sum64(), 16)
+}

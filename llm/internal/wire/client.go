@@ -9,8 +9,8 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -22,10 +22,11 @@ import (
 var Client = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	Transport: &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
-		TLSHandshakeTimeout: 15 * time.Second,
-		ForceAttemptHTTP2:   true,
+		Proxy:                  http.ProxyFromEnvironment,
+		OnProxyConnectResponse: checkTunnel,
+		DialContext:            (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
+		TLSHandshakeTimeout:    15 * time.Second,
+		ForceAttemptHTTP2:      true,
 		// Without pings, each retry would queue up on the same dead connection.
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 		IdleConnTimeout:     90 * time.Second,
@@ -35,15 +36,20 @@ var Client = &http.Client{
 	},
 }
 
-var loadRoots = sync.OnceFunc(func() { _, _ = x509.SystemCertPool() })
+const proxyFix = "Check HTTPS_PROXY and HTTP_PROXY, with the user and password in them, or add the server to NO_PROXY."
 
-// Prepare starts loading the TLS roots if baseURL will need them, so that this
-// overlaps the rest of start-up and the connection's first round trip.
-func Prepare(baseURL string) {
-	if strings.HasPrefix(baseURL, "https:") {
-		go loadRoots()
+// checkTunnel names a proxy that will not connect, which would else pass for a broken connection.
+func checkTunnel(_ context.Context, proxy *url.URL, req *http.Request, res *http.Response) error {
+	if res.StatusCode == http.StatusOK {
+		return nil
+	}
+	return &llm.Error{
+		Kind: llm.Unreachable, Status: res.StatusCode, Final: res.StatusCode < 500, Fix: proxyFix,
+		Message: fmt.Sprintf("the proxy %s would not connect to %s", proxy.Host, req.Host),
 	}
 }
+
+var loadRoots = sync.OnceFunc(func() { _, _ = x509.SystemCertPool() })
 
 // Body is a request body in pieces, most of them kept from earlier requests.
 // They are never joined.
