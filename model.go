@@ -4,119 +4,63 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"net/http"
-	"strings"
 
 	"rein/agent"
 	"rein/internal/config"
+	"rein/internal/provider"
 	"rein/llm"
-	"rein/llm/anthropic"
-	"rein/session"
 )
-
-// aliases are the short names that Claude Code's settings and flags use.
-var aliases = map[string]string{
-	"default": llm.DefaultModel, "opus": llm.DefaultModel, "opusplan": llm.DefaultModel,
-	"sonnet": "claude-sonnet-5-5", "haiku": "claude-haiku-5-5", "fable": "claude-fable-5-2",
-}
-
-var errNoKey = errors.New("no API key is set. Set ANTHROPIC_API_KEY, and ANTHROPIC_BASE_URL too for a gateway or another vendor. To try rein without a key: rein demo")
 
 // models is the part of [parts] that concerns the choice of a model.
 type models struct {
+	providers *provider.Set
 	modelName string // as the user chose it, or ""
 	model     llm.Model
 }
 
 func (p *parts) openModels(o Options) (err error) {
-	if p.modelName, err = chosenModel(p.cfg, o); err != nil {
+	if p.providers, err = provider.Load(p.cfg); err != nil {
 		return err
 	}
-	p.model, err = openModel(p.cfg, cmp.Or(p.modelName, llm.DefaultModel))
-	if untrusted := p.cfg.Untrusted(); errors.Is(err, errNoKey) && len(untrusted) > 0 {
-		return errors.Join(err, errors.New(untrustedNotice(untrusted)))
-	}
-	if err != nil {
+	if p.modelName, err = p.providers.Chosen(o.Model); err != nil {
 		return err
+	}
+	if p.model, err = p.providers.Open(context.Background(), p.modelName); err != nil {
+		noKey := errors.Is(err, provider.ErrNoProvider) || errors.As(err, new(provider.MissingKey))
+		if untrusted := p.cfg.Untrusted(); noKey && len(untrusted) > 0 {
+			err = errors.Join(err, errors.New(untrustedNotice(untrusted)))
+		}
+		if p.modelName != "" || !o.Continue && o.Resume == "" {
+			return err
+		}
+		p.model = provider.Missing{Err: err}
 	}
 	p.tuning.retry.Fallback, err = fallbackModel(p.cfg, o)
 	return err
 }
 
-// smallModel returns the model for side work, such as judging, beside main.
-func smallModel(cfg *config.Config, main llm.Model) (llm.Model, error) {
-	if main.Info().Family != llm.Claude {
-		return main, nil
-	}
-	return openModel(cfg, "haiku")
-}
+func (p *parts) modelMechanism() agent.Mechanism { return p.providers.Mechanism(p.modelName != "") }
 
-// openModel returns the model with this name, at the server that the environment names.
+// openModel returns the model with this name, as --model takes it.
 func openModel(cfg *config.Config, name string) (llm.Model, error) {
-	name = strings.TrimSuffix(strings.TrimSpace(name), "[1m]")
-	if id, ok := aliases[strings.ToLower(name)]; ok {
-		name = cmp.Or(cfg.Getenv("ANTHROPIC_DEFAULT_"+strings.ToUpper(name)+"_MODEL"), id)
-	}
-	info, err := describeModel(cfg, name)
+	providers, err := provider.Load(cfg)
 	if err != nil {
 		return nil, err
 	}
-	c := anthropic.Config{BaseURL: cfg.Getenv("ANTHROPIC_BASE_URL"), URLName: "ANTHROPIC_BASE_URL", KeyName: "ANTHROPIC_API_KEY", Header: http.Header{}}
-	// With both set, the token is the gateway's, and the key must not go there.
-	if cfg.Getenv("ANTHROPIC_AUTH_TOKEN") != "" && (c.BaseURL != "" || cfg.Getenv(c.KeyName) == "") {
-		c.KeyName, c.BearerOnly = "ANTHROPIC_AUTH_TOKEN", true
+	model, err := providers.Open(context.Background(), name)
+	if err != nil {
+		return nil, err
 	}
-	if c.Key = cfg.Getenv(c.KeyName); c.Key == "" {
-		return nil, errNoKey
-	}
-	for line := range strings.Lines(cfg.Getenv("ANTHROPIC_CUSTOM_HEADERS")) {
-		if name, value, ok := strings.Cut(line, ":"); ok {
-			c.Header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
-		}
-	}
-	return anthropic.New(info, c)
+	return model, nil
 }
 
-// describeModel returns what rein knows of a model, as the models setting corrects it.
-func describeModel(cfg *config.Config, id string) (llm.Info, error) {
-	info := llm.Lookup(id)
-	var models map[string]struct {
-		Input, Output, CacheRead, CacheWrite *float64
-		Window, MaxOutput                    int
+// smallModel returns the model for side work, such as judging, beside main.
+func smallModel(cfg *config.Config, main llm.Model) (llm.Model, error) {
+	providers, err := provider.Load(cfg)
+	if err != nil {
+		return nil, err
 	}
-	if err := cfg.Get("models", &models); err != nil {
-		return info, err
-	}
-	for name, m := range models {
-		if !strings.EqualFold(name, id) {
-			continue
-		}
-		info.Window, info.MaxOutput = cmp.Or(m.Window, info.Window), cmp.Or(m.MaxOutput, info.MaxOutput)
-		if cmp.Or(m.Input, m.Output, m.CacheRead, m.CacheWrite) == nil {
-			continue
-		}
-		if info.Price == nil {
-			if m.Input == nil || m.Output == nil {
-				return info, fmt.Errorf("models.%s in the settings needs both an input and an output price", name)
-			}
-			info.Price = &llm.Price{CacheRead: *m.Input, CacheWrite: *m.Input}
-		}
-		p := info.Price
-		p.Input, p.Output = *cmp.Or(m.Input, &p.Input), *cmp.Or(m.Output, &p.Output)
-		p.CacheRead, p.CacheWrite = *cmp.Or(m.CacheRead, &p.CacheRead), *cmp.Or(m.CacheWrite, &p.CacheWrite)
-		if min(p.Input, p.Output, p.CacheRead, p.CacheWrite) < 0 {
-			return info, fmt.Errorf("models.%s in the settings has a negative price", name)
-		}
-	}
-	return info, nil
-}
-
-// chosenModel returns the name of the model that the user asked for, or "".
-func chosenModel(cfg *config.Config, o Options) (string, error) {
-	var setting string
-	err := cfg.Get("model", &setting)
-	return cmp.Or(o.Model, cfg.Getenv("ANTHROPIC_MODEL"), cfg.Getenv("MODEL_ID"), setting), err
+	return providers.Small(context.Background(), main)
 }
 
 // fallbackModel returns the model to fall back on, or nil.
@@ -132,34 +76,4 @@ func fallbackModel(cfg *config.Config, o Options) (fallback llm.Model, err error
 		fallback, err = openModel(cfg, cmp.Or(o.FallbackModel, name))
 	}
 	return fallback, err
-}
-
-const usedModel session.Kind[string] = "model"
-
-// modelMechanism returns a mechanism that logs which model was chosen, so that a
-// session resumes with that one, and its warm cache, unless another is.
-func (p *parts) modelMechanism() agent.Mechanism {
-	cfg, chosen := p.cfg, p.modelName
-	var logged string
-	return agent.Mechanism{
-		Name: "model",
-		Observe: func(r *session.Record) {
-			if name, ok := usedModel.Of(r); ok {
-				logged = name
-			}
-		},
-		Start: func(_ context.Context, a *agent.Agent) error {
-			if chosen == logged {
-				return nil
-			}
-			if chosen != "" {
-				return a.Record(usedModel.New(chosen))
-			}
-			model, err := openModel(cfg, logged)
-			if err == nil {
-				a.SetModel(model)
-			}
-			return err
-		},
-	}
 }

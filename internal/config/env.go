@@ -19,17 +19,28 @@ import (
 // no others; the secrets are kept from commands.
 var (
 	anthropicKeys = []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS"}
-	ownSecrets    = anthropicKeys
-	ownSettings   = []string{"ANTHROPIC_BASE_URL", "ANTHROPIC_MODEL", "MODEL_ID"}
+	otherKeys     = []string{
+		"OPENAI_API_KEY", "DEEPSEEK_API_KEY", "MOONSHOT_API_KEY", "MOONSHOT_CN_API_KEY", "ZAI_API_KEY", "ZHIPU_API_KEY",
+		"MINIMAX_API_KEY", "MINIMAX_CN_API_KEY", "DASHSCOPE_API_KEY", "DASHSCOPE_CN_API_KEY", "GEMINI_API_KEY",
+		"OPENROUTER_API_KEY", "LLAMA_API_KEY", "VLLM_API_KEY", "LMSTUDIO_API_KEY",
+	}
+	ownSettings = []string{
+		"ANTHROPIC_BASE_URL", "ANTHROPIC_MODEL", "MODEL_ID", "OPENAI_BASE_URL",
+		"OLLAMA_HOST", "LLAMA_ARG_HOST", "LLAMA_ARG_PORT", "VLLM_BASE_URL", "LMSTUDIO_BASE_URL",
+	}
 )
 
-func isOwnSecret(name string) bool { return slices.Contains(ownSecrets, name) }
+func isOwnSecret(name string) bool {
+	return slices.Contains(anthropicKeys, name) || slices.Contains(otherKeys, name)
+}
 
 // environment is the process's variables, with those of the settings over them.
 type environment struct {
 	values map[string]string
 	// secrets holds each value that one of rein's keys has had, in any source.
 	secrets []string
+	// customKeys are the variables that the providers setting names as keys.
+	customKeys []string
 	// fromDotenv is for rein alone: commands read .env themselves if they want it.
 	fromDotenv map[string]string
 }
@@ -60,11 +71,33 @@ func (e *environment) overlay(values map[string]string) {
 		delete(e.values, "ANTHROPIC_MODEL")
 	}
 	maps.Copy(e.values, values)
-	for _, name := range ownSecrets {
+	e.noteSecrets(values, anthropicKeys, otherKeys, e.customKeys)
+}
+
+func (e *environment) noteSecrets(values map[string]string, names ...[]string) {
+	for _, name := range slices.Concat(names...) {
 		if value := strings.TrimSpace(values[name]); len(value) >= 8 { // a shorter one is a placeholder, and may be a word
 			e.secrets = append(e.secrets, value)
 		}
 	}
+}
+
+func (e *environment) isSecret(name string) bool {
+	return isOwnSecret(name) || slices.Contains(e.customKeys, name)
+}
+
+// findCustomKeys adds the keys of the user's own providers to the secrets.
+func (c *Config) findCustomKeys() {
+	for _, l := range c.Layers {
+		var providers map[string]struct{ KeyEnv string }
+		_ = l.Get("providers", &providers) // whoever uses the setting reports its faults
+		for _, p := range providers {
+			if p.KeyEnv != "" {
+				c.env.customKeys = append(c.env.customKeys, p.KeyEnv)
+			}
+		}
+	}
+	c.env.noteSecrets(c.env.values, c.env.customKeys)
 }
 
 // Getenv returns a variable without the white space around it, or "".
@@ -78,7 +111,7 @@ func (c *Config) commandEnv() []string {
 	var pairs []string
 	for name, value := range c.env.values {
 		_, private := c.env.fromDotenv[name]
-		if !private && !isOwnSecret(name) && !slices.ContainsFunc(c.env.secrets, func(s string) bool { return strings.Contains(value, s) }) {
+		if !private && !c.env.isSecret(name) && !slices.ContainsFunc(c.env.secrets, func(s string) bool { return strings.Contains(value, s) }) {
 			pairs = append(pairs, name+"="+value)
 		}
 	}
@@ -87,6 +120,7 @@ func (c *Config) commandEnv() []string {
 }
 
 func (c *Config) loadEnv() error {
+	c.findCustomKeys()
 	for _, l := range c.Layers {
 		var raw map[string]any // people write numbers and booleans here too
 		if err := l.Get("env", &raw); err != nil {
@@ -117,15 +151,20 @@ func (c *Config) loadDotenv(path string) error {
 		return nil //nolint:nilerr // The file is the project's: it may be absent, a folder or a pipe.
 	}
 	name, _ := filepath.Rel(c.Root, path) // cannot fail: the file is in the project
-	values, err := ownVariables(text)
+	values, err := c.env.ownVariables(text)
 	if err != nil {
 		return fmt.Errorf("%s:%w", path, err)
 	}
 	if len(values) == 0 {
 		return nil
 	}
-	content := jsonx.Encode(values)
-	g := Grant{Name: filepath.ToSlash(name), Text: showEnv(content), Content: string(content)}
+	shown := maps.Clone(values)
+	for name := range shown {
+		if c.env.isSecret(name) {
+			shown[name] = "(a key)"
+		}
+	}
+	g := Grant{Name: filepath.ToSlash(name), Text: showEnv(jsonx.Encode(shown)), Content: string(jsonx.Encode(values))}
 	if c.Grants = append(c.Grants, g); c.Trusts(g) {
 		c.env.overlay(values)
 		if c.env.fromDotenv == nil {
@@ -140,12 +179,12 @@ var errDotenvLine = errors.New(`write the line as NAME=value, with any quotes cl
 
 // ownVariables parses only the lines of a .env that are rein's. The rest are
 // the project's business, in whatever dialect.
-func ownVariables(text string) (map[string]string, error) {
+func (e *environment) ownVariables(text string) (map[string]string, error) {
 	values := map[string]string{}
 	for i, line := range strings.Split(text, "\n") {
 		name, _, _ := strings.Cut(line, "=")
 		name = strings.ToUpper(strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(name), "export ")))
-		if !isOwnSecret(name) && !slices.Contains(ownSettings, name) {
+		if !e.isSecret(name) && !slices.Contains(ownSettings, name) {
 			continue
 		}
 		parsed, err := godotenv.Unmarshal(line)
