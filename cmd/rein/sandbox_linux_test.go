@@ -150,6 +150,19 @@ func TestSandboxConfinesWrites(t *testing.T) {
 	})
 }
 
+func TestSandboxPassesOnNoOpenFile(t *testing.T) {
+	sandboxEach(t, func(t sandboxTrial) {
+		outside, err := os.Create(t.path("~/log"))
+		t.must(err)
+		defer outside.Close()
+		t.model.Play(llmtest.Steps(llmtest.Use(t.scripts("echo x >&5")...)))
+		p := t.command("-p", "Do the task.")
+		p.ExtraFiles = []*os.File{outside, outside, outside}
+		t.must(p.Start())
+		t.has(p.wait().exits(0).last().Result(), "Bad file descriptor")
+	})
+}
+
 func TestSandboxNeverWritesToTheHome(t *testing.T) {
 	sandboxEach(t, func(t sandboxTrial) {
 		t.dir = t.home
@@ -176,7 +189,7 @@ func TestSandboxKeepsWhatWouldRunLater(t *testing.T) {
 		}
 		t.sh("rm -rf moved")
 		equal(t.trial, t.sh(state), before)
-		t.has(got[1], "Set aside", ".git/commondir, .mcp.json, .rein/settings.json")
+		t.has(got[1], "Set aside", ".git/commondir", ".mcp.json", ".rein/settings.json")
 		t.has(got[2], "Put back as before: deep/.claude/settings.json")
 		t.has(got[3], "tools/hooks/pre-commit")
 		equal(t.trial, t.sh(`cat ~/.local/state/rein/projects/*/set-aside/*/project/.rein/settings.json`), "new\n")
@@ -191,7 +204,7 @@ func TestSandboxLetsRepositoriesBeMadeButNotArmed(t *testing.T) {
 			`git config core.fsmonitor x; echo x > .git/hooks/pre-commit; git -C sub config core.pager x`,
 			`rm -rf sub`)
 		equal(t.trial, got[0], "New git repository inside the project: sub, tree.")
-		t.has(got[1], ".git/config, .git/hooks/pre-commit", "sub/.git/config")
+		t.has(got[1], " .git/config", ".git/hooks/pre-commit", "sub/.git/config")
 		equal(t.trial, got[2], "(no output)")
 		equal(t.trial, t.sh(`git config user.name; git config core.fsmonitor || git -C tree log --format=%s; ls`), "A\nfirst\nfile\ntree\n")
 	})
@@ -345,17 +358,17 @@ func (t sandboxTrial) program(job string) string {
 	return fmt.Sprintf("%s=%q %q -test.run='^TestSandboxServer$'", sandboxServe, job, self)
 }
 
-// sandboxGet is bash for fetching a URL from a port of 127.0.0.1.
-func sandboxGet(port any, url string) string {
-	return fmt.Sprintf(`exec 3<>/dev/tcp/127.0.0.1/%v && printf 'GET %s HTTP/1.0\r\n\r\n' >&3 && cat <&3`, port, url)
+// sandboxGet is bash for fetching the page at a port of 127.0.0.1.
+func sandboxGet(port any) string {
+	return fmt.Sprintf(`exec 3<>/dev/tcp/127.0.0.1/%v && printf 'GET / HTTP/1.0\r\n\r\n' >&3 && cat <&3`, port)
 }
 
 func TestSandboxServersWorkAcrossCommandsAndFromOutside(t *testing.T) {
 	sandboxEach(t, func(t sandboxTrial) {
 		t.fifo("ready")
-		p := t.background(nil, t.program("serve")+" >log 2>&1 & cat ready", sandboxGet("$(cat port)", "/"), t.program("get own.sock"), "echo > up; cat go")
+		p := t.background(nil, t.program("serve")+" >log 2>&1 & cat ready", sandboxGet("$(cat port)"), t.program("get own.sock"), "echo > up; cat go")
 		t.await("up")
-		t.has(t.sh(sandboxGet("$(cat port)", "/")), "own server")
+		t.has(t.sh(sandboxGet("$(cat port)")), "own server")
 		t.put("go", "")
 		requests := p.wait().exits(0).requests
 		t.has(requests[2].Result(), "own server")
@@ -376,11 +389,11 @@ func TestSandboxReachesTheHostOnlyWithLeave(t *testing.T) {
 			go http.Serve(socket, answer) //nolint:errcheck // It ends with the socket.
 		}
 		port := server.Listener.Addr().(*net.TCPAddr).Port
-		got := t.shell(sandboxGet(port, "/"), t.program("get ../host.sock"), t.program("get host.sock"))
+		got := t.shell(sandboxGet(port), t.program("get ../host.sock"), t.program("get host.sock"))
 		t.has(got[0], fmt.Sprint("The sandbox blocked a connection to localhost:", port))
 		t.has(got[1], "The sandbox blocked a connection to the socket "+t.path("~/host.sock"))
 		equal(t.trial, reached.Load(), 0)
-		t.has(t.shellWith([]string{fmt.Sprint("--allow-net=localhost:", port)}, sandboxGet(port, "/"))[0], "database")
+		t.has(t.shellWith([]string{fmt.Sprint("--allow-net=localhost:", port)}, sandboxGet(port))[0], "database")
 	})
 }
 

@@ -110,7 +110,7 @@ func (r Repo) Referred(home string, userConfigs ...string) (paths []string) {
 		return Resolve(dir, value)
 	}
 	files := slices.Concat(userConfigs, []string{filepath.Join(r.Common, "config"), filepath.Join(r.Own, "config.worktree")})
-	for i := 0; i < min(len(files), mostFiles); i++ {
+	for i := 0; i < len(files) && i < mostFiles; i++ {
 		for _, e := range read(files[i]) {
 			switch {
 			case e.Key == "core.hookspath":

@@ -69,6 +69,7 @@ func (c *cell) confine() (err error) {
 	go func() {
 		watching <- watch.New(watch.Options{
 			Boundary: b, Home: s.ws.Home, Denied: s.deniedReads(), Aside: filepath.Join(s.cfg.ProjectState, "set-aside"), Stop: s.life.Done(),
+			Busy:   func() bool { return c.helper.Busy() },
 			Report: func(note string) { s.notes.add(note); s.notes.tellUserOnce(note) },
 		})
 	}()
@@ -145,12 +146,11 @@ func (c *cell) hidden() []string {
 
 func (c *cell) start(_ context.Context, l workspace.Launch) (workspace.Process, error) {
 	if !c.confines() {
-		p, err := c.helper.Start(l)
-		return process{p, func(bool) []string { return nil }}, err
+		return c.helper.Start(l)
 	}
 	rules, notes := c.base, c.s.notes.collect()
-	end := func(others bool) []string {
-		c.watch.End(others)
+	end := func() []string {
+		c.watch.End()
 		return notes()
 	}
 	c.starting.Lock()
@@ -164,9 +164,10 @@ func (c *cell) start(_ context.Context, l workspace.Launch) (workspace.Process, 
 	p, err := c.launch(l, rules)
 	c.starting.Unlock()
 	if err != nil {
-		end(true)
+		end()
+		return nil, err
 	}
-	return process{p, end}, err
+	return process{p, end}, nil
 }
 
 func (c *cell) launch(l workspace.Launch, rules helper.Rules) (*helper.Process, error) {
@@ -199,18 +200,18 @@ func hasPrefixFold(s, prefix string) bool {
 
 type process struct {
 	*helper.Process
-	end func(others bool) (notes []string)
+	end func() (notes []string)
 }
 
 func (p process) Wait() (workspace.Exit, error) {
-	exit, others, err := p.Process.Wait()
-	exit.Notes = p.end(others)
+	exit, err := p.Process.Wait()
+	exit.Notes = p.end()
 	return exit, err
 }
 
 func (c *cell) settle() {
 	if c.confines() {
-		c.watch.Settle(false)
+		c.watch.Settle()
 	}
 }
 
@@ -225,7 +226,7 @@ func (c *cell) close() {
 	c.helper.Close()
 	if c.confines() {
 		c.network.close()
-		c.watch.Settle(true)
+		c.watch.Settle()
 		c.store.close()
 	}
 }

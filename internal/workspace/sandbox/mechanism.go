@@ -30,7 +30,7 @@ func (s *Sandbox) Mechanism() agent.Mechanism {
 			return nil
 		},
 		Section: func(context.Context, *agent.Agent) (string, []*session.Record, error) {
-			if s.noBackend != nil {
+			if len(s.backends) == 0 {
 				return "", nil, nil
 			}
 			return section, nil, nil

@@ -133,7 +133,7 @@ func (s *Sandbox) prepare() *attempt {
 	defer s.mu.Unlock()
 	var dead *cell
 	if s.attempt != nil {
-		if dead = s.attempt.made(); dead == nil || !dead.gone() || s.life.Err() != nil {
+		if dead = s.attempt.made(); dead == nil || !dead.gone() {
 			return s.attempt
 		}
 	}
@@ -218,10 +218,11 @@ func (s *Sandbox) Start(ctx context.Context, l workspace.Launch) (workspace.Proc
 // Close implements [workspace.Starter].
 func (s *Sandbox) Close() error {
 	s.mu.Lock()
-	a, closed := s.attempt, s.life.Err() != nil
+	a := s.attempt
+	s.attempt = nil
 	s.close()
 	s.mu.Unlock()
-	if a != nil && !closed {
+	if a != nil {
 		if <-a.done; a.cell != nil {
 			a.cell.close()
 		}

@@ -62,7 +62,7 @@ func (c *cell) selfTest() error {
 	ctx, cancel := context.WithTimeout(c.s.life, 20*time.Second)
 	defer cancel()
 	defer context.AfterFunc(ctx, p.Kill)()
-	exit, _, err := p.Wait()
+	exit, err := p.Wait()
 	switch fault := exit.Code - 10; {
 	case err != nil || ctx.Err() != nil:
 		return cmp.Or(err, ctx.Err())

@@ -16,6 +16,7 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"rein/internal/workspace"
@@ -74,6 +75,7 @@ type Helper struct {
 
 	config Config
 	wire   *wire
+	busy   atomic.Bool
 
 	mu      sync.Mutex
 	lastID  int
@@ -190,16 +192,18 @@ func (p *Process) Kill() {
 	_ = p.helper.wire.send(message{kind: kindKill, lists: words(p.id)}) // if the helper has gone, Wait says so
 }
 
-// Wait returns once the command has ended, and reports whether any process of
-// the sandbox still runs.
-func (p *Process) Wait() (exit workspace.Exit, others bool, err error) {
+// Wait returns once the command has ended.
+func (p *Process) Wait() (workspace.Exit, error) {
 	select {
 	case m := <-p.exited:
-		return workspace.ExitOf(syscall.WaitStatus(m.number >> 1)), m.number&1 != 0, nil
+		return workspace.ExitOf(syscall.WaitStatus(m.number)), nil
 	case <-p.helper.wire.broken:
-		return exit, true, ErrGone
+		return workspace.Exit{}, ErrGone
 	}
 }
+
+// Busy reports whether anything was still running when a process last ended.
+func (h *Helper) Busy() bool { return h.busy.Load() && !h.Gone() }
 
 // Gone reports whether the helper has ended.
 func (h *Helper) Gone() bool {
@@ -222,6 +226,8 @@ func (h *Helper) handle(m message) {
 	switch m.kind {
 	case kindExited:
 		h.take(m.id).exited <- m
+	case kindBusy:
+		h.busy.Store(m.number != 0)
 	case kindBlocked:
 		h.config.Blocked(m.lists[0][0])
 	case kindDial, kindListen:

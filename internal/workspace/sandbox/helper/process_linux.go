@@ -130,8 +130,11 @@ func dropRights() error {
 	return cmp.Or(unix.Capset(&header, &want[0]), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 }
 
-// othersRun reports whether anything outlives the command that has just ended.
-func (s *server) othersRun(int) bool { return hasChildren() }
+// leftovers are the processes that outlive their commands. Here they become the helper's children.
+type leftovers struct{}
+
+// remain reports whether there are any, now that a child has ended.
+func (leftovers) remain(int) bool { return hasChildren() }
 
 func hasChildren() bool {
 	return !errors.Is(unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil), unix.ECHILD)
@@ -139,7 +142,7 @@ func hasChildren() bool {
 
 // killAll kills the helper's children, and then the orphans that this makes its
 // children, until none is left. It gives up on those that cannot die.
-func (s *server) killAll() {
+func (leftovers) killAll(map[int]int) {
 	for deadline := time.Now().Add(2 * time.Second); hasChildren() && time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
 		for _, pid := range children() {
 			if group, err := unix.Getpgid(pid); err == nil && group > 1 && group != unix.Getpgrp() {

@@ -4,6 +4,7 @@ package helper
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"slices"
 	"syscall"
@@ -19,21 +20,23 @@ func launchAttributes(backend Backend) (string, *syscall.SysProcAttr, error) {
 
 func setUp(*wire, Config) (jail, message, error) { return openJail{}, message{}, nil }
 
-// othersRun reports whether anything outlives the command that has just ended.
-// The helper inherits no orphans here, so it goes by process groups.
-func (s *server) othersRun(ended int) bool {
-	s.groups = slices.DeleteFunc(append(s.groups, ended), func(leader int) bool {
-		return syscall.Kill(-leader, 0) != nil || syscall.Kill(leader, 0) == nil // empty, or its id was reused
-	})
-	return len(s.groups)+len(s.commands) > 0
+// leftovers are the processes that outlive their commands. The helper inherits
+// no orphans here, so it keeps the leaders of their process groups.
+type leftovers []int
+
+// remain reports whether there are any, now that a child has ended.
+func (l *leftovers) remain(ended int) bool {
+	*l = slices.DeleteFunc(append(*l, ended), isOver)
+	return len(*l) > 0
 }
 
-func (s *server) killAll() {
-	s.othersRun(os.Getpid()) // drops the groups that are no longer ours, and the helper's own
-	for pid := range s.commands {
-		s.groups = append(s.groups, pid)
-	}
-	for _, leader := range s.groups {
+// isOver reports whether the group of a leader that has ended is empty, or its id was reused.
+func isOver(leader int) bool {
+	return syscall.Kill(-leader, 0) != nil || syscall.Kill(leader, 0) == nil
+}
+
+func (l *leftovers) killAll(commands map[int]int) {
+	for _, leader := range slices.AppendSeq(slices.DeleteFunc(*l, isOver), maps.Keys(commands)) {
 		_ = syscall.Kill(-leader, syscall.SIGKILL)
 	}
 }

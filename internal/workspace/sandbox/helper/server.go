@@ -50,7 +50,7 @@ type server struct {
 
 	mu       sync.Mutex
 	commands map[int]int // process id → rein's id
-	groups   []int       // of commands that have ended and left something behind
+	left     leftovers
 }
 
 func serve() {
@@ -58,13 +58,20 @@ func serve() {
 	if err != nil {
 		return
 	}
+	// What rein inherited may be open on anything.
+	inherited, _ := os.ReadDir("/dev/fd") // every supported system has it
+	for _, entry := range inherited {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > socketFD {
+			syscall.CloseOnExec(fd)
+		}
+	}
 	// Caught, not ignored: children would inherit the ignoring.
 	signal.Notify(make(chan os.Signal, 1), catchable...)
 	s := &server{wire: w, null: os.Stdin, born: make(chan struct{}, 1), commands: map[int]int{}}
 	go s.reap()
 	w.serve(s.handle)
 	s.mu.Lock()
-	s.killAll()
+	s.left.killAll(s.commands)
 	w.conn.Close()
 }
 
@@ -143,22 +150,29 @@ func (s *server) kill(id string) {
 
 // reap waits for the commands, and for the orphans that the helper inherits.
 func (s *server) reap() {
-	for {
+	for wasBusy := 0; ; {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, 0, nil)
 		if errors.Is(err, syscall.ECHILD) {
 			<-s.born
 		}
+		if err != nil {
+			continue
+		}
 		s.mu.Lock()
 		id, isCommand := s.commands[pid]
 		delete(s.commands, pid)
-		report := int(status) << 1
-		if isCommand && s.othersRun(pid) {
-			report |= 1
+		busy := 0
+		if s.left.remain(pid) || len(s.commands) > 0 {
+			busy = 1
 		}
 		s.mu.Unlock()
+		// If rein has gone, serve notices.
+		if busy != wasBusy {
+			_, wasBusy = s.wire.send(message{kind: kindBusy, number: busy}), busy
+		}
 		if isCommand {
-			_ = s.wire.send(message{kind: kindExited, id: id, number: report}) // serve notices if rein has gone
+			_ = s.wire.send(message{kind: kindExited, id: id, number: int(status)})
 		}
 	}
 }

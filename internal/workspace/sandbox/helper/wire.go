@@ -25,7 +25,8 @@ const (
 	kindKill
 
 	// From the helper.
-	kindExited
+	kindExited // number is the wait status
+	kindBusy   // number says whether anything still runs
 	kindDial
 	kindListen
 	kindBlocked

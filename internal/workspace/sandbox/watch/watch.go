@@ -7,7 +7,6 @@
 package watch
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,6 +31,8 @@ type Options struct {
 	// Aside is the folder for what is set aside, and Report is told of it.
 	Aside  string
 	Report func(note string)
+	// Busy reports whether a process that a command has left behind may be running.
+	Busy func() bool
 	// Stop cuts the first scan short, for a rein that ends before it is needed.
 	Stop <-chan struct{}
 }
@@ -60,7 +61,8 @@ type Watch struct {
 	excused   int
 	// since is when the first command began that no scan has followed, or zero.
 	since time.Time
-	timer *time.Timer
+	timer *time.Timer // for the next scan
+	round *time.Timer // for the next patrol
 	pause time.Duration
 	small bool
 	found []string // by the last scan, for the patterns
@@ -68,7 +70,8 @@ type Watch struct {
 
 	scanning sync.Mutex // taken before mu
 	tree     tree
-	nested   guard // what the scans have found
+	nested   guard    // what the scans have found
+	made     []string // the nested repositories that commands have made
 }
 
 // New takes the workspace as it is now for the user's own work. It scans the tree.
@@ -126,6 +129,9 @@ func (w *Watch) Begin() (pinned []string) {
 	if w.running++; w.since.IsZero() {
 		w.since = time.Now()
 	}
+	if w.round == nil {
+		w.round = time.AfterFunc(patrolEvery, w.patrol)
+	}
 	if w.lingering {
 		w.checkTop()
 	} else if w.running == 1 {
@@ -139,11 +145,36 @@ func (w *Watch) Begin() (pinned []string) {
 	return pinned
 }
 
-// End follows a command. others says whether any process of the sandbox still runs.
-func (w *Watch) End(others bool) {
+const patrolEvery = time.Second
+
+// patrol checks the top for as long as anything runs, and all once nothing does.
+func (w *Watch) patrol() {
 	w.mu.Lock()
-	w.running, w.lingering = w.running-1, others
-	w.checkTop()
+	lingered := w.catchUp()
+	if w.round = nil; w.running > 0 || w.lingering {
+		w.round, lingered = time.AfterFunc(patrolEvery, w.patrol), false
+	}
+	w.mu.Unlock()
+	if lingered {
+		w.scan()
+	}
+}
+
+// catchUp checks the top if anything can have changed it, and reports whether it did.
+func (w *Watch) catchUp() bool {
+	due := w.lingering || w.running > 0
+	if due {
+		w.lingering = w.o.Busy() || w.excused > 0 && w.lingering // asked first: a process may write and then end
+		w.checkTop()
+	}
+	return due
+}
+
+// End follows a command.
+func (w *Watch) End() {
+	w.mu.Lock()
+	w.catchUp()
+	w.running--
 	small := w.small
 	if !small && w.timer == nil {
 		w.timer = time.AfterFunc(w.pause, func() { w.scan() })
@@ -154,14 +185,11 @@ func (w *Watch) End(others bool) {
 	}
 }
 
-// Settle finishes the checks that are due. With over, nothing runs any more.
-func (w *Watch) Settle(over bool) {
+// Settle finishes the checks that are due.
+func (w *Watch) Settle() {
 	w.mu.Lock()
-	if w.lingering || w.running > 0 {
-		w.checkTop()
-	}
+	w.catchUp()
 	due := !w.since.IsZero()
-	w.lingering = w.lingering && !over
 	w.mu.Unlock()
 	if due {
 		w.scan()
@@ -173,7 +201,7 @@ func (w *Watch) Settle(over bool) {
 // Excuse brackets something that the user may approve, and that may change
 // protected paths. What changes meanwhile stays if it was approved.
 func (w *Watch) Excuse() (done func(approved bool)) {
-	w.Settle(false)
+	w.Settle()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.excused++
@@ -182,6 +210,8 @@ func (w *Watch) Excuse() (done func(approved bool)) {
 		if w.excused--; approved {
 			w.acceptTop()
 			w.since = time.Time{}
+		} else {
+			w.catchUp()
 		}
 		w.mu.Unlock()
 		if approved {
@@ -236,73 +266,4 @@ func controls(checkouts []string) (paths []string) {
 		}
 	}
 	return paths
-}
-
-// scan checks the protected names below the top, and returns what the patterns
-// match. In a large tree it runs some time after a command, so a change counts
-// as a command's only if it is younger than the command.
-func (w *Watch) scan() []string {
-	w.scanning.Lock()
-	defer w.scanning.Unlock()
-	w.mu.Lock()
-	began, since, excused := time.Now(), w.since, w.excused > 0
-	if w.timer != nil {
-		w.timer.Stop()
-	}
-	if w.timer = nil; w.running > 0 || w.lingering {
-		w.since = began
-	} else {
-		w.since = time.Time{}
-	}
-	if excused && !since.IsZero() {
-		w.since = since
-	}
-	w.mu.Unlock()
-
-	known := w.tree.named
-	if w.tree.scan(); excused {
-		w.tree.named = known
-	} else {
-		w.checkNested(known, since)
-	}
-
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.small, w.found, w.pause = w.tree.small, w.tree.matched, min(max(10*time.Since(began), 100*time.Millisecond), time.Second)
-	return w.found
-}
-
-func (w *Watch) checkNested(known []string, since time.Time) {
-	var checkouts, fresh, paths []string
-	for _, path := range w.tree.named { // the outer ones come first
-		switch dir := filepath.Dir(path); {
-		case !strings.EqualFold(filepath.Base(path), ".git"):
-			paths = append(paths, path)
-		case !slices.Contains(known, path):
-			checkouts, fresh = append(checkouts, dir), append(fresh, dir)
-		default:
-			checkouts = append(checkouts, dir)
-		}
-	}
-	// Those of the top have their own guard, which would take this one's work for a command's.
-	top, roots := slices.Concat(w.o.Boundary.Protected, controls(w.o.Boundary.Writable)), w.o.roots()
-	paths = slices.DeleteFunc(append(paths, controls(checkouts)...), func(path string) bool {
-		return workspace.WithinAny(top, path) || !workspace.WithinAny(roots, path)
-	})
-	if since.IsZero() {
-		w.nested.accept(paths)
-		return
-	}
-	fresh = slices.DeleteFunc(fresh, func(dir string) bool { return slices.Contains(roots, dir) })
-	w.nested.check(paths, func(path string, now *file) bool {
-		if now == nil || now.stamp.changed < since.Add(-tick).UnixNano() {
-			return true
-		}
-		// A clone's own settings need the user's trust before they count.
-		name := strings.ToLower(filepath.Base(now.under))
-		return name != ".git" && slices.Contains(workspace.ProtectedNames, name) && workspace.WithinAny(fresh, path)
-	})
-	if len(fresh) > 0 {
-		w.o.Report(fmt.Sprintf("New git repository inside the project: %s.", w.o.names(fresh)))
-	}
 }

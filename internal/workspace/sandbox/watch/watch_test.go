@@ -66,12 +66,12 @@ func TestProtectedFilesComeBackExactly(t *testing.T) {
 		before, notes := files(home), 0
 		w := New(Options{
 			Boundary: workspace.Boundary{Writable: []string{root}, Protected: []string{root + "/.claude", root + "/.mcp.json"}},
-			Aside:    home + "-aside", Report: func(string) { notes++ },
+			Aside:    home + "-aside", Report: func(string) { notes++ }, Busy: func() bool { return false },
 		})
 		w.Begin()
 		change(t, root, outside)
 		changed := !reflect.DeepEqual(files(home), before)
-		w.End(false)
+		w.End()
 		if after := files(home); !reflect.DeepEqual(after, before) || changed != (notes > 0) {
 			t.Fatalf("before: %q\nafter: %q\n%d notes", before, after, notes)
 		}
@@ -80,20 +80,23 @@ func TestProtectedFilesComeBackExactly(t *testing.T) {
 
 func TestWhoMayChangeThem(t *testing.T) {
 	for name, c := range map[string]struct {
-		around func(w *Watch, write func())
-		stays  bool
+		around      func(w *Watch, write func())
+		busy, stays bool
 	}{
-		"the user, between commands": {func(w *Watch, write func()) { w.End(false); write(); w.Begin() }, true},
-		"a process left running":     {func(w *Watch, write func()) { w.End(true); write(); w.Begin() }, false},
-		"an approved call":           {func(w *Watch, write func()) { done := w.Excuse(); write(); done(true) }, true},
-		"a call that was denied":     {func(w *Watch, write func()) { done := w.Excuse(); write(); done(false) }, false},
+		"the user, between commands": {func(w *Watch, write func()) { w.End(); write(); w.Begin() }, false, true},
+		"a process left running":     {func(w *Watch, write func()) { w.End(); write(); w.Begin() }, true, false},
+		"an approved call":           {func(w *Watch, write func()) { done := w.Excuse(); write(); done(true) }, true, true},
+		"a call that was denied":     {func(w *Watch, write func()) { done := w.Excuse(); write(); done(false) }, true, false},
 	} {
 		root := workspace.Real(t.TempDir())
 		path := filepath.Join(root, ".mcp.json")
-		w := New(Options{Boundary: workspace.Boundary{Writable: []string{root}, Protected: []string{path}}, Aside: t.TempDir(), Report: func(string) {}})
+		w := New(Options{
+			Boundary: workspace.Boundary{Writable: []string{root}, Protected: []string{path}},
+			Aside:    t.TempDir(), Report: func(string) {}, Busy: func() bool { return c.busy },
+		})
 		w.Begin()
 		c.around(w, func() { _ = os.WriteFile(path, nil, 0o644) })
-		w.End(false)
+		w.End()
 		if _, err := os.Stat(path); (err == nil) != c.stays {
 			t.Errorf("%s: %v", name, err)
 		}
