@@ -188,3 +188,18 @@ func TestAllowForTurn(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryAgentOfARunIsInTheSameMode(t *testing.T) {
+	h := newHome(t)
+	g := h.gate(Options{}, "")
+	lead, subagent := h.attend(g, always(once), nil), h.attend(g, always(once), nil)
+	if err := g.SetMode(Plan); err != nil {
+		t.Fatal(err)
+	}
+	for _, u := range []*user{lead, subagent} {
+		news, _ := u.mechanism.BeforeStep(t.Context(), u.Agent)
+		if !u.try("Bash", "touch f").IsError || len(news) != 2 || !strings.Contains(news[1].Message.Text(), "now plan") {
+			t.Errorf("it wrote, or was told %v", news)
+		}
+	}
+}

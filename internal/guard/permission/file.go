@@ -63,16 +63,18 @@ func (j *judge) limitPath(p place, writes bool) {
 }
 
 // pathAllowed reports whether a rule for tool covers the place. In a guarded
-// zone the rule must itself point into such a zone: Read(~/**) opens no key.
+// zone the rule must name the file, or point into such a zone:
+// Read(~/**) opens no key.
 func (j *judge) pathAllowed(tool string, p place, zone workspace.Zone) bool {
 	guarded := zone == workspace.Secret || zone == workspace.Protected
+	pointed := func(pattern pathPattern) bool {
+		return pattern.glob == "**/"+filepath.Base(p.real) || j.gate.writeZone(place{pattern.dir, pattern.dir}) == zone || pattern.dir == p.real
+	}
 	return j.allowRule(func(r *rule) bool {
 		if r.spec == "" {
 			return !guarded && (r.tool == tool || j.effects.Command == "" && r.names(j.tool))
 		}
-		return (r.tool == tool || r.tool == editTool) && r.coversPath(p.real) && (!guarded || slices.ContainsFunc(r.paths, func(pattern pathPattern) bool {
-			return pattern.dir == p.real || j.gate.writeZone(place{pattern.dir, pattern.dir}) == zone
-		}))
+		return (r.tool == tool || r.tool == editTool) && r.coversPath(p.real) && (!guarded || slices.ContainsFunc(r.paths, pointed))
 	}) != nil
 }
 

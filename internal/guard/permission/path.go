@@ -68,8 +68,9 @@ func (g *Gate) parsePath(spec, anchor string, verdict agent.Verdict) (patterns [
 		p := newPathPattern(dir, spec)
 		p.relative = relative
 		patterns = append(patterns, p)
-		// A link in the project must not carry an allow rule out of it.
-		if real := workspace.Real(p.dir); real != p.dir && (forbids || !workspace.Within(g.cfg.Root, p.dir) && p.glob != "") {
+		// A link that a command could have made must not carry an allow rule elsewhere.
+		writable := slices.ContainsFunc(g.ws.Boundary.Writable, func(dir string) bool { return workspace.Within(dir, p.dir) })
+		if real := workspace.Real(p.dir); real != p.dir && (forbids || !writable) {
 			p.dir = real
 			patterns = append(patterns, p)
 		}
