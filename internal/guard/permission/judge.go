@@ -170,13 +170,10 @@ func (j *judge) why() string {
 	return strings.Join(reasons, "; ")
 }
 
-// maxRule is the longest rule that is offered: one that can be read in a label.
-const maxRule = 500
-
 // cure returns the allow rules that would settle the questions, or nil if none would.
 func (j *judge) cure() (rules []string) {
 	for _, f := range j.decisive() {
-		if f.rule == "" || len(f.rule) > maxRule {
+		if f.rule == "" {
 			return nil
 		}
 		if !slices.Contains(rules, f.rule) {

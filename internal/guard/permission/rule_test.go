@@ -202,7 +202,7 @@ func FuzzRule(f *testing.F) {
 				_, _ = g.Matches(rule, h.use(what)) // it must not panic
 			}
 		}
-		if command := strings.TrimSpace(text); command != "" {
+		if command := strings.TrimSpace(text); command != "" && len(text) <= maxOffered {
 			r, err := g.parseRule(Rule{agent.Allow, exactly(text), ""}, "")
 			if err != nil || !slices.Equal(r.pattern, wildcard{command}) {
 				t.Errorf("%q does not stand for itself alone: %v", text, err)

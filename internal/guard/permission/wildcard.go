@@ -27,8 +27,15 @@ func parseWildcard(pattern string) wildcard {
 	}
 }
 
-// exactly returns the rule that covers this command and no other.
+// maxOffered is the longest command that a rule is offered for: one that can be
+// read in a label.
+const maxOffered = 500
+
+// exactly returns the rule that covers this command and no other, or "".
 func exactly(command string) string {
+	if len(command) > maxOffered {
+		return ""
+	}
 	return "Bash(" + strings.ReplaceAll(strings.TrimSpace(command), "*", `\*`) + ")"
 }
 
