@@ -130,7 +130,7 @@ func (u undoer) undo(r undo.Request) error {
 	if err != nil {
 		return err
 	}
-	u.say("Undone. rein redo takes that back.")
+	u.say("Undone%s. rein redo takes that back.", exceptions(plan))
 	if slices.ContainsFunc(plan.Actions, func(a *undo.Action) bool { return a.Left == undo.LeftChanged }) && !r.Git {
 		u.say("rein undo %s --force also overwrites what was changed since.", plan.Checkpoint.ID)
 	}
@@ -163,9 +163,16 @@ func (u undoer) redo() error {
 		err = u.carryOut("Redo", plan)
 	}
 	if err == nil {
-		u.say("Redone.")
+		u.say("Redone%s.", exceptions(plan))
 	}
 	return err
+}
+
+func exceptions(plan *undo.Plan) string {
+	if slices.ContainsFunc(plan.Actions, func(a *undo.Action) bool { return a.Left != "" }) {
+		return ", but for what is marked above"
+	}
+	return ""
 }
 
 // carryOut shows a plan, asks, and applies it.

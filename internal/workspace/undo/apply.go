@@ -166,6 +166,9 @@ func (w *writer) place(root *os.Root, name string, a *Action) error {
 		_ = root.Chmod(name, to.Perm|0o200) // if that matters, the write says so
 		return w.write(root, name, os.O_TRUNC, to)
 	}
+	if _, err := root.Lstat(name); err == nil && a.Before.Kind == tree.Absent {
+		return fs.ErrExist // under another spelling, or since a moment ago
+	}
 	temp := filepath.Join(filepath.Dir(name), ".rein-"+rand.Text()[:12])
 	err := w.create(root, temp, to)
 	if err == nil {

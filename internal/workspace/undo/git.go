@@ -32,8 +32,8 @@ func isRef(c tree.Change) bool {
 	return strings.HasPrefix(name, "refs/") && (c.Before.Kind == tree.File || c.After.Kind == tree.File)
 }
 
-// gitData reports whether a name in .git, or in one of its submodules' folders,
-// is history, which git reads but takes no orders from.
+// gitData reports whether a name in .git is history, which git reads but takes
+// no orders from.
 func gitData(name string) bool {
 	first, _, _ := strings.Cut(name, "/")
 	return slices.Contains([]string{"refs", "logs", "reftable", "index", "shallow"}, first) || strings.HasSuffix(name, "HEAD") ||

@@ -31,7 +31,7 @@ func Open(ctx context.Context, cfg *config.Config) (h *History, err error) {
 	if err != nil {
 		return nil, err
 	}
-	h = new(History)
+	h, settings.spare = new(History), settings.maxBytes()/4
 	if _, err := os.Stat(storeDir(cfg.ProjectState)); errors.Is(err, os.ErrNotExist) {
 		return h, nil
 	}

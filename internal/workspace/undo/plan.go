@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"math"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -121,6 +122,9 @@ func (p *Plan) look(ctx context.Context, a *Action, old tree.State, limit int64)
 	blobs, root := p.history.store.blobs, tree.RootOf(p.Checkpoint.Roots, a.Path)
 	now, _ := tree.Look(ctx, blobs, root, a.Path, old, limit)
 	if !a.ref {
+		if old.Kind == tree.Absent && now.Kind != tree.Absent && !spelled(root, a.Path) {
+			now = tree.State{} // it was renamed, on a file system that ignores letter case
+		}
 		return now, ctx.Err()
 	}
 	dir, name := tree.SplitGit(a.Path)
@@ -128,6 +132,17 @@ func (p *Plan) look(ctx context.Context, a *Action, old tree.State, limit int64)
 		p.packed = readPacked(blobs, file)
 	}
 	return p.packed.ref(blobs, name, now)
+}
+
+// spelled reports whether each name in path is in its folder's list as it is written.
+func spelled(root, path string) bool {
+	for ; path != root; path = filepath.Dir(path) {
+		files, err := os.ReadDir(filepath.Dir(path))
+		if err == nil && !slices.ContainsFunc(files, func(f os.DirEntry) bool { return f.Name() == filepath.Base(path) }) {
+			return false
+		}
+	}
+	return true
 }
 
 // revert takes one change out of the state that a has come to so far.

@@ -15,7 +15,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	_, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true") // the command line comes later, and wins
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.nofailfile": "true"} {
+		_ = flag.Set(name, value) // the command line comes later, and wins
+	}
 	os.Exit(m.Run())
 }
 

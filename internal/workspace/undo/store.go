@@ -26,7 +26,8 @@ type settings struct {
 	MaxFileMB int64 `json:"maxFileMB"`
 	MaxDays   int64 `json:"maxDays"`
 
-	walkOnly bool // lets tests see on Linux what other platforms do
+	spare    int64 // bytes past the limit, so that a full store does not stop an undo
+	walkOnly bool  // lets tests see on Linux what other platforms do
 }
 
 func readSettings(cfg *config.Config) (settings, error) {
@@ -93,7 +94,7 @@ func (s *store) enter(ctx context.Context) error {
 	}
 	err := s.prepare()
 	if err == nil {
-		s.blobs, err = blob.Open(s.path("blobs"), s.maxBytes())
+		s.blobs, err = blob.Open(s.path("blobs"), s.maxBytes()+s.spare)
 	}
 	if err != nil {
 		return errors.Join(err, s.lock.Close())

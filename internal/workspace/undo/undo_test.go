@@ -36,10 +36,10 @@ func TestCheckpointNamesItsPrompt(t *testing.T) {
 
 func TestUncaptured(t *testing.T) {
 	p := newProject(t, `"maxFileMB": 2`)
-	p.put(".gitignore", "\uFEFF*.db\r\n/data/\r\n!keep.db\r\n")
+	p.put(".gitignore", "\uFEFF*.db\r\n/data/\r\ndist\r\n!keep.db\r\n")
 	for name, size := range map[string]int{
 		"src/f": 1, "src/huge": 2<<20 + 1, "small.db": 1 << 20, "large.db": 1<<20 + 1, "keep.db": 1<<20 + 1,
-		"node_modules/huge": 2<<20 + 1, "src/build/f": 1, "data/f": 1, "../outside": 1,
+		"node_modules/huge": 2<<20 + 1, "dist/app": 2<<20 + 1, "src/build/f": 1, "data/f": 1, "../outside": 1,
 	} {
 		p.put(name, strings.Repeat("x", size))
 	}
@@ -82,6 +82,7 @@ func TestAFullStoreIsToldAndThenTidied(t *testing.T) {
 	}
 	p.equal(strings.Contains(fmt.Sprint(s.notices), "undo.maxMB"), true)
 	s.close()
+	p.equal(p.undo()+p.get("f"), "")
 
 	p.prompt(func() { p.put("f", "small") })
 	p.prompt(func() { p.put("f", "other") })
@@ -318,6 +319,22 @@ func TestModesThatShutTheOwnerOut(t *testing.T) {
 		p.put("new/f", "new")
 		for name, mode := range map[string]os.FileMode{"d": 0, "f": 0, "new": 0o500} {
 			p.must(os.Chmod(p.path(name), mode))
+		}
+	})
+	p.equal(p.undo(), "")
+	p.equal(p.files("."), before)
+}
+
+// This proves most on a file system that ignores letter case.
+func TestARenameOfLetterCaseAlone(t *testing.T) {
+	p := newProject(t)
+	p.put("d/f", "old")
+	p.put("g", "old")
+	before := p.files(".")
+	p.prompt(func() {
+		for _, name := range []string{"d", "g"} {
+			p.must(os.Rename(p.path(name), p.path("between")))
+			p.must(os.Rename(p.path("between"), p.path(strings.ToUpper(name))))
 		}
 	})
 	p.equal(p.undo(), "")

@@ -20,6 +20,15 @@ type room struct {
 	entries int
 	bytes   int64
 	outer   *room
+	output  bool // it is that of a build's output, which would not be missed
+}
+
+// excuse returns the gap under which something is left out of the room.
+func (r *room) excuse(g Gap) Gap {
+	if r.output && g != None {
+		return Rebuildable
+	}
+	return g
 }
 
 // take counts a state in, or with -1 out.
@@ -63,7 +72,7 @@ func (w *walk) admit(n *node, f subject) {
 	if rebuildable(f) {
 		n.Gap = Rebuildable
 	} else if n.room.outer == nil && filepath.Base(f.path) != ".git" && w.ignored(f) {
-		n.room = &room{maxIgnoredEntries, maxIgnoredBytes, n.room}
+		n.room = &room{maxIgnoredEntries, maxIgnoredBytes, n.room, slices.Contains(outputFolders, filepath.Base(f.path))}
 	}
 }
 
@@ -78,6 +87,9 @@ var toolFolders = []string{
 	"node_modules", "bower_components", "__pycache__", ".tox", ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache",
 	".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".dart_tool", ".stack-work", ".zig-cache",
 }
+
+// outputFolders hold a build's output or its dependencies, if git ignores them.
+var outputFolders = []string{"build", "_build", ".build", "dist", "target", "bin", "obj", "vendor", "deps", "Pods", "coverage", ".gradle", ".cache"}
 
 // rebuildable reports whether a folder can be made again.
 func rebuildable(f subject) bool {

@@ -41,7 +41,7 @@ const (
 func (g Gap) String() string {
 	return [...]string{
 		"held", "too large", "large and ignored by git", "past the limit on how much is captured", "unreadable",
-		"a dependency or build folder", "not a regular file", "the store failed",
+		"a dependency or a build's output", "not a regular file", "the store failed",
 	}[min(g, NotStored)]
 }
 

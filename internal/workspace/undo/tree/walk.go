@@ -111,7 +111,7 @@ func (w *walk) list(root *os.Root, f folder) {
 		f.Gap = Unreadable
 		return
 	case len(names) == most || most == 1:
-		f.Gap = TooMuch
+		f.Gap = f.room.excuse(TooMuch)
 		return
 	case fresh:
 		f.children = make(map[string]*node, len(names))
@@ -165,7 +165,7 @@ func (w *walk) placeFile(parent *node, name string, f subject) {
 	}
 	wasLinked := w.linked[f.path]
 	w.remove(parent, name, f.path)
-	s, err := f.capture(w.ctx, w.blobs, old, func() Gap { return w.refuse(parent.room, f) })
+	s, err := f.capture(w.ctx, w.blobs, old, func() Gap { return parent.room.excuse(w.refuse(parent.room, f)) })
 	w.err = cmp.Or(w.err, err)
 	w.add(parent, name, f.path, &node{State: s})
 	if _, inGit := SplitGit(f.path); s.Kind == File && s.Links > 1 && inGit == "" {
