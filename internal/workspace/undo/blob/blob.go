@@ -129,7 +129,7 @@ func (s *Store) Put(r io.Reader) (Hash, error) {
 				return hash, nil // the next blob overwrites any earlier chunks
 			}
 		}
-		block := s2.Encode(s.packed[4:], s.plain[:n])
+		block := s2.EncodeSnappy(s.packed[4:], s.plain[:n])
 		binary.LittleEndian.PutUint32(s.packed, uint32(len(block)))
 		if err := s.write(s.packed[:4+len(block)], length); err != nil {
 			return Hash{}, err
@@ -231,7 +231,7 @@ func (s *Store) open(h Hash) (*os.File, error) {
 	return os.Open(s.path(adoptedName(h)))
 }
 
-// unpack decodes chunks, each a length and an S2 block.
+// unpack decodes chunks, each a length and a Snappy block.
 func unpack(w io.Writer, r io.Reader) error {
 	var block, plain []byte
 	for {

@@ -108,7 +108,7 @@ func Look(ctx context.Context, blobs *blob.Store, root, path string, old State, 
 	case errors.Is(err, fs.ErrPermission):
 		return State{Kind: Special, Gap: Unreadable}, nil
 	case err != nil:
-		return State{}, nil //nolint:nilerr // It is not there.
+		return State{}, nil
 	case path == root && !f.info.IsDir():
 		return State{Kind: Special, Gap: NoContent}, nil
 	}

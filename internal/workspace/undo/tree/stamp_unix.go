@@ -12,5 +12,5 @@ const noWait = syscall.O_NONBLOCK
 
 func (s *Stamp) fill(info fs.FileInfo) {
 	stat := info.Sys().(*syscall.Stat_t)
-	s.Ctime, s.Inode, s.UID, s.GID, s.Links = ctime(stat), stat.Ino, stat.Uid, stat.Gid, uint32(stat.Nlink) //nolint:unconvert // Its type varies.
+	s.Ctime, s.Inode, s.UID, s.GID, s.Links = ctime(stat), stat.Ino, stat.Uid, stat.Gid, uint32(stat.Nlink)
 }

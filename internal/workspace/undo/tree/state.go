@@ -70,7 +70,7 @@ const permBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 func stateOf(info fs.FileInfo) State {
 	s := State{Perm: info.Mode() & permBits, Stamp: Stamp{Size: info.Size(), Mtime: info.ModTime().UnixNano()}}
 	s.Ctime = s.Mtime
-	s.Stamp.fill(info)
+	s.fill(info)
 	switch info.Mode().Type() {
 	case 0:
 		s.Kind = File
