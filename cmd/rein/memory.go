@@ -148,7 +148,7 @@ func (n notebook) editCopy(path string, save func(text string) error) error {
 	// The setting is a command line, as git takes it. The editor is not killed on ^C, which it may use.
 	editor := exec.Command("bash", "-c", cmp.Or(n.cfg.Getenv("VISUAL"), n.cfg.Getenv("EDITOR"), "vi")+` "$1"`, "bash", draft)
 	editor.Stdin, editor.Stdout, editor.Stderr = os.Stdin, os.Stdout, os.Stderr
-	text := before
+	var text string
 	if err = editor.Run(); err != nil {
 		err = fmt.Errorf("the editor failed (%w); set EDITOR to another", err)
 	} else if text, err = textfile.Read(draft); err == nil && text != before {

@@ -27,9 +27,10 @@ func FrontMatter(text string) (fields Fields, body string, err error) {
 	}
 	var exact map[string]any
 	if err := yaml.Unmarshal([]byte(head), &exact); err != nil {
-		exact = nil
-		if err := yaml.Unmarshal([]byte(quoteValues(head)), &exact); err != nil {
-			return nil, body, withLine(err)
+		// No-break spaces come with text that is copied from a web page.
+		exact, head = nil, quoteValues(strings.ReplaceAll(head, "\u00a0", " "))
+		if err := yaml.Unmarshal([]byte(head), &exact); err != nil {
+			return nil, body, withLine(err, head)
 		}
 	}
 	fields = make(Fields, len(exact))
@@ -40,7 +41,7 @@ func FrontMatter(text string) (fields Fields, body string, err error) {
 }
 
 // withLine restates the parser's error for the person who wrote the file.
-func withLine(err error) error {
+func withLine(err error, head string) error {
 	e, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
 		return err
@@ -48,6 +49,8 @@ func withLine(err error) error {
 	line := e.Mark.Line
 	if strings.Contains(e.ContextMsg, "simple key") { // a line without its colon is only noticed on the next
 		line = e.ContextMark.Line
+	} else if line == 0 { // a character that YAML forbids has only an offset
+		line = 1 + strings.Count(head[:min(e.Mark.Index, len(head))], "\n")
 	}
 	return fmt.Errorf("line %d: %s; write the front matter as lines of `key: value`", line, e.Message)
 }

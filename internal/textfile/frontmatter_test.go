@@ -16,6 +16,7 @@ func TestFrontMatterAsPeopleWriteIt(t *testing.T) {
 		"---\nvalue: one\n  when: two\nother: x\n---\n":              "[one when: two] ",
 		"---\nvalue: |\n  a\n  ---\n  - b: c: d\nother: a: b\n---\n": "[a\n---\n- b: c: d] ",
 		"---\nA rule, then prose: no more.\n":                        "[] ---\nA rule, then prose: no more.\n",
+		"---\na: 1\nvalue:\u00a0b\n---\n":                            "[b] ",
 		"title\n---\nvalue: a\n---\n":                                "[] title\n---\nvalue: a\n---\n",
 	} {
 		fields, body, err := FrontMatter(text)
@@ -27,10 +28,11 @@ func TestFrontMatterAsPeopleWriteIt(t *testing.T) {
 
 func TestFrontMatterErrorsNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"\n---\na: 1\n\tb\n---\n":             "line 4:",
-		"---\na: b: c\nno colon\nd: 1\n---\n": "line 3:",
-		"---\na: 1\nb: 2\na: 3\n---\n":        "line 4:",
-		"\n---\na: 1\nbody\n":                 "line 2: the front matter is never closed",
+		"\n---\na: 1\n\tb\n---\n":                     "line 4:",
+		"---\na: b: c\nno colon\nd: 1\n---\n":         "line 3:",
+		"---\na: 1\nb: 2\na: 3\n---\n":                "line 4:",
+		"---\na: 1\nb: \x1b[1m\nc: 2\n\x1b: 3\n---\n": "line 5:",
+		"\n---\na: 1\nbody\n":                         "line 2: the front matter is never closed",
 	} {
 		if _, _, err := FrontMatter(text); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)

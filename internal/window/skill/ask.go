@@ -44,7 +44,7 @@ func (s *skills) runTool(ctx context.Context, call *agent.Call, in input) (agent
 	case !ok:
 		return agent.Errorf("There is no skill named %q. %s", clip.Line(query, 80), suggest(only(found, forModel), query)), nil
 	case skill.Problem != nil:
-		return agent.Errorf("%s cannot be loaded: %v.", skill.Path, skill.Problem), nil
+		return agent.Result{}, fmt.Errorf("%s cannot be loaded: %w", skill.Path, skill.Problem)
 	case !skill.ForModel:
 		return agent.Errorf("Only the user can start this skill, by typing /%s.", skill.Name), nil
 	}
