@@ -28,8 +28,8 @@ type Part struct {
 
 // options make a writer wait for its turn, and take it when its transaction
 // begins: SQLite fails one that asks midway, without waiting. What is
-// deleted is overwritten.
-const options = "_busy_timeout=30000&_journal_mode=WAL&_synchronous=NORMAL&_txlock=immediate&_pragma=secure_delete(1)"
+// deleted is overwritten. The cache is small, since the system has its own.
+const options = "_busy_timeout=30000&_journal_mode=WAL&_synchronous=NORMAL&_txlock=immediate&_pragma=secure_delete(1)&_pragma=cache_size(-512)"
 
 // Open opens the database in dir, making it if need be, with the part's tables
 // up to date. It is for first use, not for start-up. The caller closes it.

@@ -3,6 +3,7 @@ package memory
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"os"
 	"path/filepath"
 	"time"
@@ -25,7 +26,7 @@ var tables = statedb.Part{Name: "memory", Migrations: []string{`
 
 const (
 	// batchSize is how many bytes of text one transaction takes in. Others wait for it.
-	batchSize = 256 << 10
+	batchSize = 128 << 10
 	// smallBacklog is how many bytes of logs a search catches up with unnoticed.
 	smallBacklog = 512 << 10
 )
@@ -110,6 +111,8 @@ func (x *Index) prepare(ctx context.Context) error {
 	}
 	return x.use(ctx, func() error {
 		_, err := x.catchUp(ctx)
+		// Most sessions never search, so the memory goes back.
+		err, x.db = errors.Join(err, x.db.Close()), nil
 		return err
 	})
 }

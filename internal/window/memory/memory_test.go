@@ -192,7 +192,8 @@ func TestIndexFollowsTheFiles(t *testing.T) {
 func TestOnlyABacklogIsIndexedAhead(t *testing.T) {
 	cfg, index := newProject(t)
 	putSession(t, cfg, "small", said("user", "little"))
-	if must(t, index.prepare(t.Context())); index.db != nil {
+	must(t, index.prepare(t.Context()))
+	if _, err := os.Stat(cfg.ProjectState); err == nil {
 		t.Fatal("the database was opened for a small backlog")
 	}
 	path := putSession(t, cfg, "large", said("user", "much"), said("tool", strings.Repeat("x", smallBacklog)))
@@ -202,12 +203,15 @@ func TestOnlyABacklogIsIndexedAhead(t *testing.T) {
 		t.Error("it went on after it was cancelled")
 	}
 	must(t, index.prepare(t.Context()))
-	if stamps, err := index.stamps(t.Context()); len(stamps) != 2 {
-		t.Errorf("indexed %v, %v", stamps, err)
-	}
-	next := NewIndex(cfg, "")
-	if must(t, next.prepare(t.Context())); next.db != nil {
-		t.Error("the database was opened with nothing to do")
+	must(t, index.use(t.Context(), func() error {
+		stamps, err := index.stamps(t.Context())
+		if len(stamps) != 2 {
+			t.Errorf("indexed %v", stamps)
+		}
+		return err
+	}))
+	if err := NewIndex(cfg, "").prepare(cancelled); err != nil {
+		t.Errorf("there was nothing to do, yet it began: %v", err)
 	}
 }
 
