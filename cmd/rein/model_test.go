@@ -11,6 +11,8 @@ import (
 	"rein/llm/llmtest"
 )
 
+const providerPNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+
 func thinks(thought, command string) llmtest.Reply {
 	return llmtest.Reply{Thinking: thought, Calls: []llmtest.Call{bash(command)}}
 }
@@ -111,7 +113,7 @@ func TestRejectedThinkingIsDroppedOnce(tt *testing.T) {
 
 func TestRejectedImageIsDropped(tt *testing.T) {
 	t := newTrial(tt)
-	t.sh("echo iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg== | base64 -d > dot.png")
+	t.sh("echo " + providerPNG + " | base64 -d > dot.png")
 	e := t.play(llmtest.Use(call("Read", args{"file_path": "dot.png"})), llmtest.Reply{Status: 400, Text: "不支持的内容"})
 	equal(t, len(e.requests[1].Results[0].Media), 1)
 	equal(t, len(e.last().Results[0].Media), 0)

@@ -20,7 +20,7 @@ type Offer struct {
 	Models   []llm.Info
 	// More counts the models that the server has beside those.
 	More int
-	// Err is why the server could not be asked. Models then come from the preset.
+	// Err is why the provider cannot be used.
 	Err error
 }
 
@@ -29,7 +29,7 @@ const fewModels = 20
 
 // Offers asks each provider that the user has for its models. Unless all are
 // wanted, a long list is cut down to the models that the preset names.
-func (s *Set) Offers(ctx context.Context, all bool) []Offer {
+func (s *Set) Offers(ctx context.Context, all bool) ([]Offer, error) {
 	var offers []Offer
 	for p := range s.candidates {
 		if !slices.ContainsFunc(offers, func(o Offer) bool { return o.Provider.Name == p.Name }) {
@@ -41,9 +41,13 @@ func (s *Set) Offers(ctx context.Context, all bool) []Offer {
 		asking.Go(func() { s.fill(ctx, &offers[i], all) })
 	}
 	asking.Wait()
-	return slices.DeleteFunc(offers, func(o Offer) bool { // a local server that is not running
+	offers = slices.DeleteFunc(offers, func(o Offer) bool { // a local server that is not running
 		return o.Provider.Local && o.Err != nil && !s.access(o.Provider).loggedIn
 	})
+	if len(offers) == 0 {
+		return nil, ErrNoProvider
+	}
+	return offers, nil
 }
 
 func (s *Set) fill(ctx context.Context, o *Offer, all bool) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 
@@ -69,7 +70,14 @@ func (s *Set) changeLogins(change func(*loginFile)) (err error) {
 }
 
 // Address returns where p is served unless a login says otherwise.
-func (s *Set) Address(p *Provider) string { return s.fromEnvironment(p).url }
+func (s *Set) Address(p *Provider) string {
+	u, err := url.Parse(s.fromEnvironment(p).url)
+	if err != nil {
+		return ""
+	}
+	u.User, u.RawQuery = nil, "" // which may hold keys
+	return u.String()
+}
 
 // LogIn tests a login with one request and, if that works, stores it and makes
 // its provider the usual one. It returns what the user should be told.

@@ -45,7 +45,7 @@ func (j *callJoiner) take(fragment gjson.Result) {
 	case call == nil, name != "" && id != "" && call.id != "" && id != call.id:
 		call = j.start(index, name)
 	case !strings.HasPrefix(arguments, "{") || !call.whole(): // more of the same call
-	case arguments == call.arguments.String():
+	case arguments == call.arguments.String() && j.name == call.name:
 		arguments = "" // the call once more in full, which must not run twice
 	default:
 		call = j.start(index, j.name)

@@ -1,0 +1,11 @@
+package rein
+
+// Check returns the error that [New] would for a fault in the configuration.
+// It starts no session.
+func Check(o Options) error {
+	p, err := newParts(o)
+	if err != nil {
+		return err
+	}
+	return p.ws.Close()
+}
