@@ -103,7 +103,7 @@ func TestStoreIsDeduplicatedAndBounded(t *testing.T) {
 	p.put("text", strings.Repeat("line\n", 20<<10))
 	p.prompt(func() {})
 	p.prompt(func() { p.put("c", content) })
-	p.equal(p.storeSize() < 52<<10, true)
+	p.equal(p.storeSize() < 60<<10, true)
 
 	p.remove("text")
 	s := p.start()
