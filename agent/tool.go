@@ -125,6 +125,9 @@ type Call struct {
 	// Input and Effects belong together: change them with SetInput only.
 	Input   json.RawMessage
 	Effects Effects
+	// Room, if not zero, is how many bytes of text the result can hold. A tool
+	// that can page should keep within it; more is cut from the middle.
+	Room int
 	// Advice is what an outer wrapper thinks of the call. It binds nobody: the
 	// wrapper that decides weighs it.
 	Advice Advice

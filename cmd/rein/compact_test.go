@@ -204,3 +204,28 @@ func TestContextShowsTheParts(tt *testing.T) {
 	equal(t, sum > 4950 && sum <= 5000, true)
 	equal(t, by["results/Bash"] > by["system prompt/instructions"] && by["system prompt/instructions"] > by["tools/Bash"], true)
 }
+
+func TestLargePromptStaysWhole(tt *testing.T) {
+	t := newTrial(tt)
+	filler := strings.Repeat("a line of the user's log\n", 14_000)
+	t.stdin = strings.NewReader(filler + "MIDDLE\n" + filler)
+	task := &longTask{steps: 3, summaries: digest}
+	for _, r := range t.run(task.script).exits(0).requests {
+		equal(t, r.Has("MIDDLE"), true)
+	}
+	equal(t, len(task.asked), 0)
+}
+
+func TestLatestResultsAreSeenInASmallWindow(tt *testing.T) {
+	t := newTrial(tt)
+	t.model.SetWindow(32_000)
+	var reads []llmtest.Call
+	for i := range 5 {
+		t.sh(fmt.Sprintf("seq -f 'file %d, line %%g of several' 700 > f%[1]d", i))
+		reads = append(reads, call("Read", args{"file_path": fmt.Sprint("f", i)}))
+	}
+	rest := llmtest.Use(call("Read", args{"file_path": "f0", "offset": 400, "limit": 20}))
+	e := t.run((&longTask{opening: []llmtest.Reply{llmtest.Use(reads...), rest}, summaries: digest}).script, "--settings", window(32_000)).exits(0)
+	t.has(e.requests[1].Result(), "file 0, line 1 ", "file 4, line 1 ")
+	t.has(e.last().Result(), "file 0, line 410 ")
+}

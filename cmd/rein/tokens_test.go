@@ -68,3 +68,12 @@ func TestCacheReadsAreMostOfALongRun(tt *testing.T) {
 	}
 	equal(t, sum.CacheRead*100/sum.Prompt() >= 90, true)
 }
+
+func TestDiffsAmongOtherWorkAreNotFolded(tt *testing.T) {
+	t := newTrial(tt)
+	t.sh(`git init -q; seq -f '  {name: "item", price: %g, stock: "plenty"},' 300 > table.js`)
+	r := t.try(bash("git add -A && git diff --cached"), bash("wc -l table.js && cat table.js"), bash("grep -n price table.js"))
+	for _, result := range r {
+		equal(t, strings.Count(result.Text, "price"), 300)
+	}
+}

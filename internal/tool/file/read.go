@@ -41,13 +41,13 @@ const (
 	notUnicode = `[This file is not Unicode. Read it with encoding set ("gbk", "big5", "shift_jis", "windows-1252"…); Edit and Write then keep that.]`
 )
 
-func (in readInput) budget(model llm.Info) budget {
+func (in readInput) budget(room int) budget {
 	b := budget{cmp.Or(in.Limit, defaultLines), defaultBytes, maxLineBytes}
 	if in.AllowLarge {
 		b = budget{cmp.Or(in.Limit, largeBytes), largeBytes, largeBytes}
 	}
-	if model.Window > 0 { // a byte for each token is about a quarter of the window
-		b.bytes, b.lineBytes = min(b.bytes, model.Window), min(b.lineBytes, model.Window)
+	if room > 0 { // the last line may start just short of the limit
+		b.bytes, b.lineBytes = min(b.bytes, room*3/4), min(b.lineBytes, room/4)
 	}
 	return b
 }
@@ -75,7 +75,7 @@ func (f *files) read(ctx context.Context, call *agent.Call, in readInput) (agent
 	}
 	defer o.Close()
 	known := f.seen.of(o.path)
-	v, err := f.view(ctx, o, in, known, call.Agent.Model().Info())
+	v, err := f.view(ctx, o, in, known, call)
 	if err != nil {
 		return agent.Result{}, err
 	}
@@ -88,16 +88,16 @@ func (f *files) read(ctx context.Context, call *agent.Call, in readInput) (agent
 }
 
 // view shows the file as what it is. Naming an encoding says that it is text.
-func (f *files) view(ctx context.Context, o *opened, in readInput, known knowledge, model llm.Info) (v view, err error) {
+func (f *files) view(ctx context.Context, o *opened, in readInput, known knowledge, call *agent.Call) (v view, err error) {
 	c, err := charsetOf(o, in.Encoding, known)
 	if err != nil {
 		return view{}, err
 	}
-	b := in.budget(model)
+	b := in.budget(call.Room)
 	switch {
 	case in.Encoding != "":
 	case bytes.HasPrefix(o.content, []byte("%PDF-")):
-		return viewPDF(ctx, o, in, b, model.Family == llm.Claude && f.seen.takesMedia())
+		return viewPDF(ctx, o, in, b, call.Agent.Model().Info().Family == llm.Claude && f.seen.takesMedia())
 	case c.isBinary(o.content):
 		return viewBinary(o)
 	case isNotebook(o.path) && !o.large:

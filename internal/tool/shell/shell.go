@@ -130,9 +130,9 @@ func styleOf(command string, out *output) style {
 		return paged
 	}
 	switch line := cmdline.Parse(command); {
-	case line.PrintsFiles():
+	case line.PrintsFiles(), line.ShowsFiles() && out.spill == nil, line.ReadOnly() && out.size <= foldBudget:
 		return paged
-	case line.ReadOnly():
+	case line.ReadOnly(), line.ShowsFiles():
 		return listed
 	default:
 		return folded

@@ -111,25 +111,26 @@ func (c *compactor) ask(ctx context.Context, step *agent.Step, next agent.ModelF
 		return next(ctx, step)
 	}
 	a := step.Agent
-	for squeeze := 0; ; squeeze++ {
+	for try, forced := 0, 0; ; try++ {
 		step.Request.MaxTokens = c.replyLimit(a, c.limits(a, c.At))
 		reply, err := next(ctx, step)
 		if err == nil && reply.Stop == llm.WindowFull {
 			c.learn(a, reply.Usage.Prompt()+reply.Usage.Output)
 		}
 		failure := llm.AsError(err)
-		if failure == nil || failure.Kind != llm.TooLong || squeeze == mostSqueezes {
+		if failure == nil || failure.Kind != llm.TooLong || forced == mostSqueezes {
 			return reply, err
 		}
 		c.learn(a, failure.Limit)
 		limits := c.limits(a, c.At)
 		// It may be only the room asked for the reply that did not fit.
-		if squeeze == 0 && c.size(a) < limits.At && c.replyLimit(a, limits) != step.Request.MaxTokens {
+		if try == 0 && c.size(a) < limits.At && c.replyLimit(a, limits) != step.Request.MaxTokens {
 			continue
 		}
 		// Whatever the window is said to be, this much has just been too much.
-		limits.At = min(limits.At, c.size(a)) >> max(squeeze-1, 0)
-		if err := c.compact(ctx, a, job{limits: limits, forced: true}); errors.Is(err, errNothingToDrop) {
+		limits.At = min(limits.At, c.size(a)) >> forced
+		forced++
+		if err := c.compact(ctx, a, job{limits: limits, forced: true, squeezed: forced - 1}); errors.Is(err, errNothingToDrop) {
 			return nil, failure
 		} else if err != nil {
 			return nil, err
@@ -151,6 +152,24 @@ type job struct {
 	// forced says that the conversation cannot go on as it is, so that a poor
 	// account of it is better than none.
 	forced bool
+	// squeezed counts the forced compactions that have not been enough.
+	squeezed int
+}
+
+// wordBudget is how many bytes of the user's own words can stay. It goes by
+// the window, not by the size that is cheapest.
+func (j job) wordBudget() int {
+	return max(j.limits.At/2, j.limits.Window*3/8>>j.squeezed) * bytesPerToken
+}
+
+// worthIt reports whether dropping so many messages, and keeping so many
+// tokens of the user's words, frees enough. Otherwise a huge prompt would be
+// compacted again and again, for little gain and the loss of the cache.
+func (j job) worthIt(w session.Window, drop, words int) bool {
+	if j.manual {
+		return drop > len(w.Epoch.Lead) && messageTokens(w.Messages[len(w.Epoch.Lead):drop]) > 0
+	}
+	return messageTokens(w.Messages[:drop])-words >= max(j.limits.At/5, min(words, j.limits.At/2))
 }
 
 var errNothingToDrop = errors.New("there is too little to compact")
@@ -158,12 +177,8 @@ var errNothingToDrop = errors.New("there is too little to compact")
 func (c *compactor) compact(ctx context.Context, a *agent.Agent, j job) error {
 	window, before := a.Window(), c.size(a)
 	drop := chooseCut(window, j)
-	// With a huge system prompt, compacting for little gain would recur at every step.
-	least := j.limits.At / 5
-	if j.manual || j.forced {
-		least = 1
-	}
-	if drop == 0 || messageTokens(window.Messages[len(window.Epoch.Lead):drop]) < least && !j.forced {
+	words, cutShort := c.requests.before(len(window.Messages)-drop, j.wordBudget())
+	if drop == 0 || !j.forced && !j.worthIt(window, drop, len(strings.Join(words, ""))/bytesPerToken) {
 		return errNothingToDrop
 	}
 	if err := c.Before(ctx, a, j.manual, j.focus); err != nil {
@@ -173,7 +188,10 @@ func (c *compactor) compact(ctx context.Context, a *agent.Agent, j job) error {
 	if err != nil {
 		return err
 	}
-	lead := c.lead(a, account, len(window.Messages)-drop, j.limits.At)
+	if cutShort {
+		a.Notify("Your messages no longer all fit the window. The first and the newest stay; the model can read the rest in the log.")
+	}
+	lead := leadMessage(a, words, account, j.limits.At/4)
 	if err := a.Renew(ctx, a.Model(), session.Epoch{Reason: name, Drop: drop, Lead: []*llm.Message{lead}}); err != nil {
 		return err
 	}
@@ -182,17 +200,23 @@ func (c *compactor) compact(ctx context.Context, a *agent.Agent, j job) error {
 }
 
 // chooseCut returns how many of the oldest messages go. The latest steps stay,
-// as many as fit an eighth of the size; the very latest may take half of it,
-// since the model has yet to act on it.
+// as many as fit an eighth of the size. The very latest, which the model has
+// yet to act on, goes only if there is no room for it.
 func chooseCut(w session.Window, j job) int {
-	cut, size := len(w.Messages), 0
-	for i := len(w.Messages) - 1; i > len(w.Epoch.Lead) && !j.manual; i-- {
-		if size += blockTokens(w.Messages[i].Content); size > j.limits.At/2 || size > j.limits.At/8 && cut < len(w.Messages) {
+	if j.manual {
+		return len(w.Messages)
+	}
+	cut, size := 0, 0
+	for i := len(w.Messages) - 1; i > len(w.Epoch.Lead); i-- {
+		if size += blockTokens(w.Messages[i].Content); cut > 0 && size > j.limits.At/8 {
 			break
 		}
 		if w.Messages[i].Role == llm.Assistant {
 			cut = i
 		}
+	}
+	if j.forced && (cut == 0 || messageTokens(w.Messages[cut:]) > j.limits.At*2/3) {
+		return len(w.Messages)
 	}
 	return cut
 }

@@ -30,10 +30,14 @@ type gauge struct {
 	stale   bool // an epoch has begun since
 	logged  Limits
 	learned Limits
-	window  atomic.Int64 // for tools, which run beside the loop
+	// For tools, which run beside the loop: the window, and how many calls share it.
+	window, calls atomic.Int64
 }
 
 func (g *gauge) observe(r *session.Record) {
+	if r.From == session.FromModel {
+		g.calls.Store(int64(len(r.Message.Calls())))
+	}
 	switch limits, ok := Limited.Of(r); {
 	case ok:
 		if g.logged = limits; limits.Learned {
@@ -90,14 +94,18 @@ func (g *gauge) replyLimit(a *agent.Agent, l Limits) int {
 	return max(room, least)
 }
 
-// boundResult keeps one result from taking more than a quarter of a small window.
+// boundResult keeps one result to a quarter of the window, and those of one
+// reply to half of it, so that the model can always be shown its latest step.
 func (g *gauge) boundResult(ctx context.Context, call *agent.Call, next agent.ToolFunc) agent.Result {
+	const least, remarks = 1000, 500 // bytes
+	room := int(g.window.Load()/2/max(2, g.calls.Load())) * bytesPerToken
+	if room == 0 {
+		return next(ctx, call)
+	}
+	call.Room = max(room-remarks, least)
 	result := next(ctx, call)
-	most := int(g.window.Load()) / 4 * bytesPerToken
 	for i, b := range result.Content {
-		if most > 0 && len(b.Text) > most {
-			result.Content[i].Text = middleOut(b.Text, most, "the model's window is small; ask for less at a time")
-		}
+		result.Content[i].Text = middleOut(b.Text, call.Room+remarks, "the model's window is small; ask for less at a time")
 	}
 	return result
 }

@@ -36,7 +36,7 @@ func (q *requests) before(staying, budget int) (texts []string, cut bool) {
 		return texts, false
 	}
 	const why = "the log has the whole message"
-	first := middleOut(texts[0], max(budget/2, budget-len(texts[len(texts)-1])), why)
+	first := middleOut(texts[0], max(budget/2, budget-len(strings.Join(texts[1:], ""))), why)
 	var newest []string
 	for i, room := len(texts)-1, budget-len(first); i > 0; i-- {
 		if len(texts[i]) > room && newest != nil {
@@ -51,19 +51,15 @@ func (q *requests) before(staying, budget int) (texts []string, cut bool) {
 
 const accountHeading = "Your own account of the work so far:\n"
 
-// lead returns the message that stands in for those that leave the window: the
-// user's words, what the mechanisms keep, and the account.
-func (c *compactor) lead(a *agent.Agent, account string, staying, at int) *llm.Message {
+// leadMessage stands in for the messages that leave the window: the user's
+// words, what the mechanisms keep (so many tokens each at most), and the account.
+func leadMessage(a *agent.Agent, words []string, account string, keepTokens int) *llm.Message {
 	blocks := []llm.Block{agent.Reminder("Older messages have left your window. First, what the user said in them, word for word and oldest first.")}
-	texts, cut := c.requests.before(staying, at/2*bytesPerToken)
-	if cut {
-		a.Notify("Your messages no longer all fit the window. The first and the newest stay; the model can read the rest in the log.")
-	}
-	for _, text := range texts {
+	for _, text := range words {
 		blocks = append(blocks, llm.Text(text))
 	}
 	for _, kept := range a.Kept() {
-		blocks = append(blocks, agent.Reminder(middleOut(kept.Text, at/4*bytesPerToken, "the log has it whole")))
+		blocks = append(blocks, agent.Reminder(middleOut(kept.Text, keepTokens*bytesPerToken, "the log has it whole")))
 	}
 	blocks = append(blocks,
 		agent.Reminder(accountHeading+account),
