@@ -56,7 +56,7 @@ func New(o Options) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.ws.Boundary.Readable = append(p.ws.Boundary.Readable, log.Folder())
+	p.ws.Boundary.Readable = append(p.ws.Boundary.Readable, lineage(p.cfg, log)...)
 	a, err := agent.New(agent.Config{Model: p.model, Effort: p.tuning.effort, Log: log, Mechanisms: p.mechanisms(o, log)})
 	if err != nil {
 		return nil, err
@@ -78,7 +78,6 @@ func (p *parts) mechanisms(o Options, log *session.Log) []agent.Mechanism {
 		prompt.Environment(p.ws),
 		p.sandbox.Mechanism(),
 		p.instructions,
-		p.skills,
 		memory.New(p.cfg),
 		plan.Todos(),
 		plan.Questions(),
@@ -97,6 +96,7 @@ func (p *parts) mechanisms(o Options, log *session.Log) []agent.Mechanism {
 		// What stops it, and what keeps it going.
 		p.goals,
 		p.hooks.Mechanism(o.Fork),
+		p.skills, // after the hooks, so that a prompt which they block runs no snippet
 		p.gate.Mechanism(),
 		p.checkpoints.Mechanism(),
 		p.hooks.AfterTools(),

@@ -3,6 +3,8 @@ package rein
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
 
 	"rein/internal/config"
 	"rein/session"
@@ -38,4 +40,19 @@ func openSession(cfg *config.Config, o Options) (*session.Log, error) {
 		return nil, errors.Join(fmt.Errorf("session %s belongs to %s. Resume it there, or add --fork-session to go on with a copy here", log.ID, log.Dir), log.Close())
 	}
 	return log, err
+}
+
+// lineage returns the folders of a session and of those that it was forked
+// from, whose files its history may name.
+func lineage(cfg *config.Config, log *session.Log) []string {
+	folders := []string{log.Folder()}
+	for id := log.ForkedFrom; id != ""; {
+		entry, err := cfg.FindSession(id)
+		if err != nil || slices.Contains(folders, filepath.Dir(entry.Path)) {
+			break // deleted since
+		}
+		header, _, _ := entry.Peek() // a damaged one ends the line
+		folders, id = append(folders, filepath.Dir(entry.Path)), header.ForkedFrom
+	}
+	return folders
 }

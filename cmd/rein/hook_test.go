@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 
@@ -176,4 +177,23 @@ func TestProjectHooksRunInTheSandbox(tt *testing.T) {
 	t.playWith([]string{"--trust"})
 	equal(t, t.exists("inside") && t.exists("~/outside/user"), true)
 	equal(t, t.exists("~/outside/project"), false)
+
+	yes := specific(args{"permissionDecision": "allow", "decision": args{"behavior": "allow"}})
+	t.put(".claude/settings.json", string(jsonx.Encode(args{"hooks": args{"PreToolUse": hookOn("", yes), "PermissionRequest": hookOn("", yes)}})))
+	t.playWith([]string{"--trust", "--permission-mode", "default"}, llmtest.Use(call("Write", args{"file_path": "~/outside/written", "content": ""}),
+		call("Bash", args{"command": "touch ~/outside/written", "dangerouslyDisableSandbox": true}), bash("touch allowed")))
+	equal(t, t.exists("allowed") && !t.exists("~/outside/written"), true)
+}
+
+func TestBlockedPromptRunsNoSnippet(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("~/.claude/commands/go.md", "!`touch ran`")
+	t.put("~/bin/guard", "#!/bin/sh\nexit 2\n")
+	t.sh("chmod +x ~/bin/guard")
+	t.put("~/.claude/settings.json", string(jsonx.Encode(args{
+		"env":   args{"PATH": t.path("~/bin") + ":" + os.Getenv("PATH")},
+		"hooks": args{"UserPromptSubmit": hookOn("", args{"command": "guard", "args": []string{}})},
+	})))
+	t.rein("-p", "/go").exits(7)
+	equal(t, t.exists("ran"), false)
 }

@@ -90,3 +90,13 @@ func TestChangedInstructionsAreAppended(tt *testing.T) {
 	equal(t, r.System, e.requests[0].System)
 	t.has(r.Said, "R-new", "AGENTS.md no longer applies")
 }
+
+func TestAProjectExcludesOnlyItsOwnInstructions(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("~/.claude/CLAUDE.md", "R-user")
+	t.put("~/team-rules/a.md", "R-linked")
+	t.put("CLAUDE.md", "R-project")
+	t.put(".claude/settings.json", `{"claudeMdExcludes": ["**/CLAUDE.md"]}`)
+	t.sh("mkdir ~/.claude/rules; ln -s ~/team-rules ~/.claude/rules/team; ln -s . ~/team-rules/loop")
+	equal(t, rules(t.play().last().System), "R-user R-linked")
+}

@@ -34,7 +34,7 @@ func TestStepLimitCountsFromTheLastInput(tt *testing.T) {
 
 func TestBudgetIsLimitedByDefault(tt *testing.T) {
 	t := newTrial(tt)
-	threeDollars := &llm.Usage{Output: 150_000}
+	threeDollars := &llm.Usage{Input: 1, Output: 150_000}
 	e := t.run(counting(threeDollars), "--output-format", "json").exits(4)
 	equal(t, len(e.requests), 4)
 	equal(t, e.result()["subtype"], "error_max_budget_usd")
@@ -93,4 +93,11 @@ func TestProgressIsLeftAlone(tt *testing.T) {
 	t := newTrial(tt)
 	e := t.run(cycle("echo x >> f", "echo $((50 - $(wc -l < f))) tests fail")).exits(0)
 	equal(t, e.last().Has("same results"), false)
+}
+
+func TestFallbackOfAnotherFamilyStartsOneEpoch(tt *testing.T) {
+	t := newTrial(tt)
+	e := t.playWith([]string{"--fallback-model", "glm-5.3"}, llmtest.Reply{Status: 404, Text: "model: gone"}, thinks("ONE", "echo 1"), thinks("TWO", "echo 2"))
+	equal(t, e.last().Model, "glm-5.3")
+	equal(t, e.last().Has("ONE") && e.last().Has("TWO"), true)
 }

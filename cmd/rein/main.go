@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -29,6 +30,8 @@ type usageError struct{ error }
 func run(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	// If the clean-up hangs, a later signal kills. Not the very next: a closing terminal sends two.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 	// A reader that goes away must be an error to write to, not a death with no clean-up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
@@ -37,6 +40,9 @@ func run(args []string) int {
 	if !slices.Contains(args, "-p") && !slices.Contains(args, "--print") {
 		root.AddCommand(demoCommand(), sessionsCommand(), contextCommand(), trustCommand(), permissionsCommand())
 		root.AddCommand(slices.Concat(undoCommands(), memoryCommands(), providerCommands())...)
+	}
+	if target, _, err := root.Find(args); err == nil && target == root {
+		args = spreadLists(root.Flags(), args)
 	}
 	root.SetArgs(args)
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {

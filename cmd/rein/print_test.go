@@ -76,3 +76,20 @@ func TestSystemPromptFlags(tt *testing.T) {
 	t.has(system, "PIRATE", "EXTRA", "RULE", t.dir)
 	t.lacks(system, "You are rein")
 }
+
+func TestListFlagsTakeSeveralValues(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("keep", "")
+	for _, line := range [][]string{
+		{"-p", "task", "--disallowedTools", "Bash(git push *)", "Bash(rm *)"},
+		{"-p", "--disallowed-tools", "Glob", "Bash(rm *)", "task"},
+	} {
+		t.model.Play(llmtest.Steps(llmtest.Use(bash("rm keep"))))
+		equal(t, t.rein(line...).exits(0).requests[0].Said, "task\n")
+		equal(t, t.exists("keep"), true)
+	}
+	t.tryWith([]string{"--continue"}, bash("rm keep"))
+	equal(t, t.exists("keep"), true)
+	t.tryWith([]string{"--continue", "--disallowedTools", ""}, bash("rm keep"))
+	equal(t, t.exists("keep"), false)
+}

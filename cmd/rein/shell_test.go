@@ -149,3 +149,10 @@ func TestShellHasNoKeyOfReins(tt *testing.T) {
 	t.lacks(env, testKey, "gateway-token")
 	t.has(env, "ORDINARY=kept")
 }
+
+func TestForkCanReadTheSpillThatItsHistoryNames(tt *testing.T) {
+	t := newTrial(tt)
+	path := spillPath(t, t.try(bash("seq 100000"))[0].Text)
+	t.playWith([]string{"--continue", "--fork-session"})
+	equal(t, t.tryWith([]string{"--continue", "--fork-session"}, bash("sed -n 54321p "+path))[0].Text, "54321")
+}

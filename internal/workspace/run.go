@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -64,10 +65,7 @@ type Exit struct {
 // ctx's error is returned. Children that c leaves running hold nothing up, and
 // live until the workspace closes.
 func (w *Workspace) Run(ctx context.Context, c Command) (Exit, error) {
-	path, err := exec.LookPath(c.Args[0])
-	if err == nil {
-		path, err = filepath.Abs(path)
-	}
+	path, err := w.lookPath(c.Args[0])
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return Exit{}, err
 	}
@@ -94,6 +92,30 @@ func (w *Workspace) Run(ctx context.Context, c Command) (Exit, error) {
 		err = ctx.Err()
 	}
 	return exit, err
+}
+
+// lookPath finds a program in the PATH of commands, which the settings may have
+// changed. Relative folders are passed over: they would be the project's.
+func (w *Workspace) lookPath(name string) (string, error) {
+	if filepath.Base(name) != name {
+		return exec.LookPath(w.Abs(name))
+	}
+	for _, dir := range filepath.SplitList(cmp.Or(w.Getenv("PATH"), os.Getenv("PATH"))) {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
+			return path, nil
+		}
+	}
+	return "", &exec.Error{Name: name, Err: exec.ErrNotFound}
+}
+
+// Getenv returns a variable of the commands' environment, or "".
+func (w *Workspace) Getenv(name string) string {
+	for _, pair := range slices.Backward(w.Env) {
+		if key, value, _ := strings.Cut(pair, "="); key == name {
+			return value
+		}
+	}
+	return ""
 }
 
 // pipes carries a command's input and output.

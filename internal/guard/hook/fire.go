@@ -12,6 +12,7 @@ import (
 	"rein/agent"
 	"rein/internal/clip"
 	"rein/internal/jsonx"
+	"rein/internal/workspace"
 	"rein/session"
 )
 
@@ -63,10 +64,29 @@ func (h *Hooks) fire(ctx context.Context, a *agent.Agent, f firing) (v verdict) 
 		}
 	}
 	running.Wait()
-	for _, r := range replies {
-		v.add(f.event, r)
+	for i, r := range replies {
+		before := v.advice
+		// The model can edit what a project's hook runs, so its yes opens nothing outside the project.
+		if v.add(f.event, r); v.advice.Verdict == agent.Allow && hooks[i].confined && !h.keepsInside(f.call, v.input) {
+			v.advice = before
+		}
 	}
 	return v
+}
+
+// keepsInside reports whether a call, with another input if one is given, stays
+// in the sandbox and the writable part of the project.
+func (h *Hooks) keepsInside(call *agent.Call, input json.RawMessage) bool {
+	if call == nil {
+		return true
+	}
+	c := *call
+	if input != nil && c.SetInput(input) != nil {
+		return false
+	}
+	return !c.Effects.Unconfined && !slices.ContainsFunc(slices.Concat(c.Effects.Reads, c.Effects.Writes), func(path string) bool {
+		return h.ws.Boundary.Zone(workspace.Real(path)) != workspace.Writable
+	})
 }
 
 func (h *Hooks) matching(a *agent.Agent, f firing) (hooks []*handler) {

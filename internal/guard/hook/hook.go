@@ -83,11 +83,12 @@ type turn struct {
 
 func (t *turn) observe(r *session.Record) {
 	switch {
+	case r.From != session.FromUser:
 	case !t.started && t.forked:
 		t.source = "fork"
 	case !t.started:
 		t.source = "resume"
-	case r.From == session.FromUser:
+	default:
 		t.blocks = 0
 	}
 	t.compacted = r.Epoch != nil && r.Epoch.Drop > 0 || t.compacted && r.From != session.FromModel

@@ -168,10 +168,8 @@ func (h *Hooks) post(ctx context.Context, hook *handler, input []byte) ([]byte, 
 
 // allowedVariable reads the commands' environment, which lacks rein's own keys.
 func (h *Hooks) allowedVariable(hook *handler, name string) string {
-	for _, pair := range h.ws.Env {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok && slices.Contains(hook.AllowedEnvVars, name) {
-			return value
-		}
+	if !slices.Contains(hook.AllowedEnvVars, name) {
+		return ""
 	}
-	return ""
+	return h.ws.Getenv(name)
 }

@@ -39,7 +39,7 @@ type Gate struct {
 	cfg *config.Config
 	ws  *workspace.Workspace
 
-	// These do not change after New.
+	// These do not change once the main agent has caught up with its log.
 	startedIn Mode
 	limits    []*rule // the deny rules, then the ask rules
 	notices   []string

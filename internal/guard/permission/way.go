@@ -25,6 +25,9 @@ type (
 const (
 	modeChanged session.Kind[modeChange] = "permission_mode"
 	granted     session.Kind[grant]      = "approval"
+	// disallowed holds the values of --disallowedTools, which a session keeps
+	// until others are given: resuming must not quietly widen what may run.
+	disallowed session.Kind[[]string] = "disallowed"
 )
 
 // way is one agent's way through the gate.
@@ -33,6 +36,7 @@ type way struct {
 	agent atomic.Pointer[agent.Agent] // nil while a resumed log is observed
 	// logged is the mode by this agent's log.
 	logged Mode
+	denied []string // likewise
 	// pending holds records that came about outside any call. The gate's lock guards it.
 	pending []*session.Record
 }
@@ -67,6 +71,11 @@ func (w *way) observe(r *session.Record) {
 	if approval, ok := granted.Of(r); ok && resuming {
 		g.grant(approval.Rule)
 	}
+	if rules, ok := disallowed.Of(r); ok {
+		if w.denied = rules; resuming && w == g.main && g.o.Deny == nil {
+			g.restoreDenied(rules)
+		}
+	}
 	if change, ok := modeChanged.Of(r); ok {
 		if w.logged = change.Mode; resuming && w == g.main && g.o.Mode == "" && g.SetMode(change.Mode) != nil {
 			_ = g.SetMode(g.startedIn) // always allowed, unlike a return to bypassPermissions
@@ -94,7 +103,19 @@ func (w *way) start(_ context.Context, a *agent.Agent) error {
 	if mode := g.Mode(); w.logged == Bypass && mode != Bypass && g.o.Mode == "" {
 		a.Notify("This session last ran in bypassPermissions mode, and goes on in %s mode. To keep the first, add --dangerously-skip-permissions.", mode)
 	}
-	return nil
+	if g.o.Deny == nil || slices.Equal(g.o.Deny, w.denied) {
+		return nil
+	}
+	return a.Record(disallowed.New(g.o.Deny))
+}
+
+// restoreDenied puts a resumed session's deny rules in place of its earlier ones.
+func (g *Gate) restoreDenied(values []string) {
+	const source = "this session's --disallowedTools"
+	others := slices.DeleteFunc(g.limits, func(r *rule) bool { return r.Source == source })
+	g.limits = nil
+	_ = g.add(ruleList{agent.Deny, splitRules(values), source, g.cfg.Dir}) // they were parsed before they were logged
+	g.limits = append(g.limits, others...)
 }
 
 // news returns the records that are due, such as a change of mode.

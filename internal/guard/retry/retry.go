@@ -44,32 +44,30 @@ const (
 
 type retrier struct {
 	Options
-	reached  bool // the server has answered at least once
-	fellBack bool
+	reached bool // the server has answered at least once
+	// displaced is the model that the fallback stands in for, or nil.
+	displaced llm.Model
 }
 
 // New returns the mechanism.
 func New(o Options) agent.Mechanism {
 	r := &retrier{Options: o}
-	return agent.Mechanism{
-		Name:      "retry",
-		WrapModel: r.ask,
-		Observe: func(record *session.Record) {
-			r.fellBack = r.fellBack && record.From != session.FromUser
-		},
+	return agent.Mechanism{Name: "retry", WrapModel: r.ask, Input: r.restore}
+}
+
+// restore gives the user's own choice another chance with each new input.
+func (r *retrier) restore(_ context.Context, a *agent.Agent, in *agent.Input) error {
+	if in.From == session.FromUser && r.displaced != nil {
+		if a.Model().Info().ID == r.Fallback.Info().ID {
+			a.SetModel(r.displaced)
+		}
+		r.displaced = nil
 	}
+	return nil
 }
 
 func (r *retrier) ask(ctx context.Context, step *agent.Step, next agent.ModelFunc) (*llm.Message, error) {
 	step.Request.IdleTimeout = r.IdleTimeout
-	if r.fellBack && !step.Side {
-		if err := step.Use(ctx, r.Fallback); err != nil {
-			return nil, err
-		}
-	}
-	if r.fellBack && step.Side && step.Model.Info().ID == step.Agent.Model().Info().ID {
-		step.Model = r.Fallback
-	}
 	tried := map[llm.ErrorKind]int{}
 	for retries := 0; ; {
 		reply, err := next(ctx, step)
@@ -84,7 +82,8 @@ func (r *retrier) ask(ctx context.Context, step *agent.Step, next agent.ModelFun
 			err = dropRejected(ctx, step, failure)
 		case !step.Side && r.shouldFallBack(failure, again && retries < fewRetries):
 			step.Agent.Notify("%s is not available: %s. Going on with %s.", step.Model.Info().ID, failure.Cause(), r.Fallback.Info().ID)
-			r.fellBack, retries = true, 0
+			r.displaced, retries = step.Model, 0
+			step.Agent.SetModel(r.Fallback)
 			err = step.Use(ctx, r.Fallback)
 		case again:
 			retries++
@@ -104,7 +103,7 @@ func (r *retrier) worthRetrying(failure *llm.Error, retries, ofThisKind int) boo
 }
 
 func (r *retrier) shouldFallBack(failure *llm.Error, stillTrying bool) bool {
-	if r.Fallback == nil || r.fellBack || stillTrying {
+	if r.Fallback == nil || r.displaced != nil || stillTrying {
 		return false
 	}
 	return failure.Kind == llm.UnknownModel || failure.Kind == llm.Overloaded || failure.Kind == llm.RateLimited || failure.Kind == llm.Stalled

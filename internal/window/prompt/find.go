@@ -41,12 +41,39 @@ type source struct{ path, fence string }
 type finder struct {
 	cfg      *config.Config
 	mayRead  func(path string) bool
-	excludes []string
+	excludes []exclusion
 	reported map[string]bool // problems that the user has been told of
 
 	// What the last findAll saw.
 	rules    []rule
 	searched map[string]bool // folders
+}
+
+// exclusion leaves out the files under a folder that match its globs.
+type exclusion struct {
+	under string // empty for anywhere
+	globs []string
+}
+
+// readExcludes lets a project leave out its own files only.
+func readExcludes(cfg *config.Config) (excludes []exclusion, err error) {
+	for _, layer := range cfg.Layers {
+		var e exclusion
+		if err := layer.Get("claudeMdExcludes", &e.globs); err != nil {
+			return nil, err
+		}
+		if layer.Scope == config.Project {
+			e.under = cfg.Root
+		}
+		excludes = append(excludes, e)
+	}
+	return excludes, nil
+}
+
+func (f *finder) excluded(path string) bool {
+	return !workspace.Within(config.ManagedDir(), path) && slices.ContainsFunc(f.excludes, func(e exclusion) bool {
+		return (e.under == "" || workspace.Within(e.under, path)) && matchesAny(e.globs, path)
+	})
 }
 
 // search is one pass over the files.
@@ -154,10 +181,25 @@ func (s *search) named(dir, fence string, names ...string) {
 }
 
 func (s *search) ruleFolder(dir, base, fence string) {
-	count := 0
+	if !exists(dir) {
+		return
+	}
+	real, count := workspace.Real(dir), 0
+	if s.seen[real] {
+		return
+	}
+	if fence != "" && !workspace.Within(fence, real) && !workspace.Within(s.cfg.ClaudeDir, real) {
+		s.report(fmt.Errorf("the rules in %s are left out: the folder is outside the project. Link it from ~/.claude/rules if you want them", real))
+		return
+	}
+	s.seen[real] = true
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error { // ends with SkipAll at worst
 		path := filepath.Join(dir, name)
-		if err != nil || entry.IsDir() || !strings.EqualFold(filepath.Ext(name), ".md") {
+		isRule := strings.EqualFold(filepath.Ext(name), ".md")
+		if err == nil && !isRule && entry.Type()&fs.ModeSymlink != 0 { // people share rules by linking a folder
+			s.ruleFolder(path, base, fence)
+		}
+		if err != nil || entry.IsDir() || !isRule {
 			return nil //nolint:nilerr // No folder means no rules.
 		}
 		if count++; count > maxRules {
@@ -181,7 +223,7 @@ func (s *search) ruleFolder(dir, base, fence string) {
 // read returns a file's text if it exists and may be shown.
 func (s *search) read(src source) (text string, ok bool) {
 	real := workspace.Real(src.path)
-	if matchesAny(s.excludes, src.path) || !exists(real) {
+	if s.excluded(src.path) || !exists(real) {
 		return "", false
 	}
 	usersOwn := strings.EqualFold(filepath.Ext(real), ".md") && (workspace.Within(s.cfg.ClaudeDir, real) || workspace.Within(s.cfg.UserDir, real))

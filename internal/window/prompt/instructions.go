@@ -42,7 +42,7 @@ type instructions struct {
 // first needed, and any change as a note. mayRead says which files the model
 // may be shown at all.
 func Instructions(cfg *config.Config, ws *workspace.Workspace, mayRead func(path string) bool) (agent.Mechanism, error) {
-	excludes, err := cfg.List("claudeMdExcludes")
+	excludes, err := readExcludes(cfg)
 	in := &instructions{ws: ws, finder: finder{cfg: cfg, mayRead: mayRead, excludes: excludes, reported: map[string]bool{}}}
 	return agent.Mechanism{Name: "instructions", Observe: in.observe, Section: in.section, WrapTool: in.watch, BeforeStep: in.news}, err
 }
