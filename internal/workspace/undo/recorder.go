@@ -48,6 +48,7 @@ func newRecorder(ctx context.Context, cfg *config.Config, s settings, roots []st
 		r.tree.Close()
 		return nil, errors.Join(err, st.close())
 	}
+	st.blobs.Hurry = true
 	for path, state := range r.tree.Under(roots...) {
 		if precious(state.Gap) && state.Gap != tree.Ignored {
 			r.header.Gaps = append(r.header.Gaps, gapName(path, state.Gap))

@@ -6,6 +6,7 @@
 package blob
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"crypto/rand"
@@ -19,7 +20,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/flate"
 )
 
 // Hash names a blob. The zero value names none.
@@ -34,8 +35,9 @@ var ErrSource = errors.New("cannot be read")
 var errDamaged = errors.New("its stored copy is missing or damaged")
 
 const (
-	chunkSize = 256 << 10
-	entrySize = sha256.Size + 8 + 8 // in an index: hash, offset, length
+	chunkSize  = 256 << 10
+	smallChunk = 32 << 10
+	entrySize  = sha256.Size + 8 + 8 // in an index: hash, offset, length
 )
 
 // place is where a blob is: in a pack, or, with no pack, in a file of its own.
@@ -46,6 +48,9 @@ type place struct {
 
 // Store is a folder of blobs. It is not safe for concurrent use.
 type Store struct {
+	// Hurry leaves small contents uncompressed, for when a step is waiting.
+	Hurry bool
+
 	dir         string
 	size, limit int64
 	places      map[Hash]place
@@ -55,7 +60,8 @@ type Store struct {
 	end         int64  // of the pack
 	unlisted    []byte // index entries that await Flush
 	plain       []byte
-	packed      []byte
+	packed      bytes.Buffer
+	deflate     *flate.Writer
 }
 
 // Open reads the indexes in dir. The packs may grow to limit bytes in all.
@@ -115,7 +121,8 @@ func (s *Store) SizeOf(h Hash) int64 { return s.places[h].length }
 // Put stores what r holds. Other processes can find it after [Store.Flush].
 func (s *Store) Put(r io.Reader) (Hash, error) {
 	if s.plain == nil {
-		s.plain, s.packed = make([]byte, chunkSize), make([]byte, 4+s2.MaxEncodedLen(chunkSize))
+		s.plain = make([]byte, chunkSize)
+		s.deflate, _ = flate.NewWriter(nil, flate.BestSpeed) // only a wrong level fails
 	}
 	var hash Hash
 	digest, length := sha256.New(), int64(0)
@@ -129,15 +136,27 @@ func (s *Store) Put(r io.Reader) (Hash, error) {
 				return hash, nil // the next blob overwrites any earlier chunks
 			}
 		}
-		block := s2.EncodeSnappy(s.packed[4:], s.plain[:n])
-		binary.LittleEndian.PutUint32(s.packed, uint32(len(block)))
-		if err := s.write(s.packed[:4+len(block)], length); err != nil {
+		s.encode(s.plain[:n])
+		if err := s.write(s.packed.Bytes(), length); err != nil {
 			return Hash{}, err
 		}
-		length += int64(4 + len(block))
+		length += int64(s.packed.Len())
 	}
 	s.keep(hash, length)
 	return hash, nil
+}
+
+// encode makes packed a DEFLATE stream of chunk.
+func (s *Store) encode(chunk []byte) {
+	s.packed.Reset()
+	if n := len(chunk); s.Hurry && n <= smallChunk {
+		s.packed.Write([]byte{1, byte(n), byte(n >> 8), ^byte(n), ^byte(n >> 8)}) // the head of a last, stored block
+		s.packed.Write(chunk)
+		return
+	}
+	s.deflate.Reset(&s.packed)
+	_, _ = s.deflate.Write(chunk) // to a buffer, which takes all
+	_ = s.deflate.Close()
 }
 
 // write puts b into the pack, so far past its end.
@@ -231,28 +250,18 @@ func (s *Store) open(h Hash) (*os.File, error) {
 	return os.Open(s.path(adoptedName(h)))
 }
 
-// unpack decodes chunks, each a length and a Snappy block.
+// unpack decodes chunks, each a DEFLATE stream.
 func unpack(w io.Writer, r io.Reader) error {
-	var block, plain []byte
+	in := bufio.NewReader(r) // from which flate takes no byte too many
+	var plain bytes.Buffer
 	for {
-		var length uint32
-		if err := binary.Read(r, binary.LittleEndian, &length); errors.Is(err, io.EOF) {
+		if _, err := in.Peek(1); errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil || length > 2*chunkSize {
+		}
+		if n, err := plain.ReadFrom(io.LimitReader(flate.NewReader(in), chunkSize+1)); err != nil || n > chunkSize {
 			return errDamaged
 		}
-		block = slices.Grow(block[:0], int(length))[:length]
-		if _, err := io.ReadFull(r, block); err != nil {
-			return errDamaged
-		}
-		n, err := s2.DecodedLen(block)
-		if err != nil || n > chunkSize {
-			return errDamaged
-		}
-		if plain, err = s2.Decode(plain, block); err != nil {
-			return errDamaged
-		}
-		if _, err := w.Write(plain); err != nil {
+		if _, err := plain.WriteTo(w); err != nil {
 			return err
 		}
 	}

@@ -29,7 +29,8 @@ func TestPruneKeepsWhatIsWantedAtEverySize(t *testing.T) {
 	dir := t.TempDir()
 	s, kept, wanted := open(t, dir), map[Hash]string{}, map[Hash]bool{}
 	var dropped Hash
-	for _, size := range []int{0, 1, chunkSize - 1, chunkSize, chunkSize + 1, 3 * chunkSize} {
+	for _, size := range []int{0, 1, smallChunk, chunkSize - 1, chunkSize, chunkSize + 1, 3 * chunkSize} {
+		s.Hurry = size > 0
 		content := make([]byte, size)
 		rand.Read(content)
 		hash := put(t, s, content)
