@@ -210,6 +210,15 @@ func TestSandboxLetsRepositoriesBeMadeButNotArmed(t *testing.T) {
 	})
 }
 
+func TestSandboxLetsACloneKeepItsSubmodulesAndSettings(t *testing.T) {
+	sandboxEach(t, func(t sandboxTrial) {
+		t.sh(`git config --global protocol.file.allow always; git clone -q . ../theirs; cd ../theirs
+			git submodule add -q ~/project lib; echo {} > .mcp.json; git add -A; git commit -qm second`)
+		equal(t.trial, t.shell(`git clone -q --recurse-submodules ../theirs copy`)[0], "New git repository inside the project: copy, copy/lib.")
+		equal(t.trial, t.sh("git -C copy status -s; git -C copy/lib rev-parse --show-toplevel"), t.path("copy/lib")+"\n")
+	})
+}
+
 func TestSandboxFindsNestedRepositoriesInALargeTree(t *testing.T) {
 	sandboxEach(t, func(t sandboxTrial) {
 		t.sh("mkdir d{1..60}")
@@ -241,6 +250,7 @@ func TestSandboxHidesKeys(t *testing.T) {
 		for _, name := range files {
 			t.put(name, "HIDDEN\n")
 		}
+		t.sh("mkdir ~/dotfiles; mv ~/.aws ~/.config/gh ~/dotfiles; ln -s dotfiles/.aws ~; ln -s ../dotfiles/gh ~/.config")
 		t.put("~/.claude/settings.json", `{"env": {"X_TOKEN": "HIDDEN"}}`)
 		t.put("~/.zshrc", "export ANTHROPIC_API_KEY="+testKey)
 		t.put("~/.npmrc", "registry=http://mirror.test/\n//mirror.test/:_authToken=HIDDEN\n")
@@ -248,7 +258,7 @@ func TestSandboxHidesKeys(t *testing.T) {
 		t.settings(`"passEnv": ["my_*"], "filesystem": {"denyRead": ["~/private", "~/*.pem"], "allowRead": ["~/.kube"]},`)
 		t.setenv("GITHUB_TOKEN=HIDDEN", "PIP_INDEX_URL=https://me:HIDDEN@mirror.test/simple", "MY_TOKEN=passed")
 		got := t.shell(
-			"cat "+strings.Join(files, " ")+` ~/.claude/settings.json ~/.zshrc ~/.npmrc; env`,
+			"cat "+strings.Join(files, " ")+` ~/dotfiles/gh/* ~/.claude/settings.json ~/.zshrc ~/.npmrc; env`,
 			`cat ~/.kube/config "$npm_config_userconfig"; echo $MY_TOKEN $PIP_INDEX_URL`,
 			`cat /proc/$PPID/environ /proc/$PPID/task/*/environ 2>/dev/null | wc -c`)
 		t.lacks(got[0], "HIDDEN", testKey)

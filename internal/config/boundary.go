@@ -120,14 +120,17 @@ func (c *Config) Boundary(addDirs []string) (workspace.Boundary, error) {
 			b.Writable = append(b.Writable, dir)
 		}
 	}
-	b.Secret = append(b.Secret, c.secretPaths()...)
-	b.Readable = append(b.Readable, c.CacheDir())
-	c.protect(&b)
+	r := resolver{c.Home: {c.Home, true}, c.Root: {c.Root, true}}
+	b.Secret = append(b.Secret, c.secretPaths(r)...)
+	b.Readable = append(b.Readable, filepath.Join(r.real(c.ProjectState), cacheName))
+	c.protect(&b, r)
 	return b, nil
 }
 
+const cacheName = "cache"
+
 // CacheDir holds the project's own copies of build caches, which commands write to.
-func (c *Config) CacheDir() string { return filepath.Join(workspace.Real(c.ProjectState), "cache") }
+func (c *Config) CacheDir() string { return filepath.Join(workspace.Real(c.ProjectState), cacheName) }
 
 // resolve reads paths as users write them: absolute, under ~, or relative to dir.
 func (c *Config) resolve(dir string, paths []string) (absolute []string) {
@@ -141,14 +144,13 @@ func (c *Config) resolve(dir string, paths []string) (absolute []string) {
 }
 
 // atHome resolves a list of paths, also where a variable has moved their folder.
-func (c *Config) atHome(list string) (paths []string) {
+func (c *Config) atHome(r resolver, list string) (paths []string) {
 	movedBy := map[string]string{".config": "XDG_CONFIG_HOME", ".cache": "XDG_CACHE_HOME", ".cargo": "CARGO_HOME", ".docker": "DOCKER_CONFIG"}
-	r := resolver{c.Home: {c.Home, true}}
 	for name := range strings.SplitSeq(list, "\n") {
-		paths = append(paths, r.real(filepath.Join(c.Home, name)).path)
+		paths = append(paths, r.real(filepath.Join(c.Home, name)))
 		top, rest, _ := strings.Cut(name, "/")
 		if moved := c.Getenv(movedBy[top]); filepath.IsAbs(moved) {
-			paths = append(paths, r.real(filepath.Join(moved, rest)).path)
+			paths = append(paths, r.real(filepath.Join(moved, rest)))
 		}
 	}
 	return paths
@@ -163,7 +165,9 @@ type resolved struct {
 	exists bool
 }
 
-func (r resolver) real(path string) resolved {
+func (r resolver) real(path string) string { return r.find(path).path }
+
+func (r resolver) find(path string) resolved {
 	found, known := r[path]
 	if known {
 		return found
@@ -171,7 +175,7 @@ func (r resolver) real(path string) resolved {
 	if filepath.Dir(path) == path {
 		return resolved{path, true}
 	}
-	parent := r.real(filepath.Dir(path))
+	parent := r.find(filepath.Dir(path))
 	if found.path = filepath.Join(parent.path, filepath.Base(path)); parent.exists {
 		info, err := os.Lstat(found.path)
 		if found.exists = err == nil; found.exists && !info.IsDir() && !info.Mode().IsRegular() {
@@ -186,8 +190,8 @@ func (r resolver) real(path string) resolved {
 const secretVariables = `AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE GOOGLE_APPLICATION_CREDENTIALS CLOUDSDK_CONFIG
 	AZURE_CONFIG_DIR KUBECONFIG GNUPGHOME GH_CONFIG_DIR NETRC PGPASSFILE XAUTHORITY`
 
-func (c *Config) secretPaths() []string {
-	paths := append(c.atHome(secretsAtHome), workspace.Real(c.StateDir), workspace.Real(filepath.Join(c.ClaudeDir, ".credentials.json")))
+func (c *Config) secretPaths(r resolver) []string {
+	paths := append(c.atHome(r, secretsAtHome), r.real(c.StateDir), r.real(filepath.Join(c.ClaudeDir, ".credentials.json")))
 	if dir := c.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(dir) {
 		paths = append(paths, filepath.Join(dir, "containers", "auth.json"))
 	}
@@ -198,7 +202,7 @@ func (c *Config) secretPaths() []string {
 			}
 		}
 	}
-	mayHoldKeys := c.atHome(shellFiles + "\n.env")
+	mayHoldKeys := c.atHome(r, shellFiles+"\n.env")
 	for _, dir := range c.ProjectDirs() {
 		mayHoldKeys = append(mayHoldKeys, filepath.Join(dir, ".env"), filepath.Join(dir, ".env.local"), filepath.Join(dir, ".envrc"))
 	}
@@ -206,7 +210,7 @@ func (c *Config) secretPaths() []string {
 		switch path, _ := filepath.Abs(l.Path); {
 		case l.Path == "--settings":
 		case l.Scope == User && l.values["env"] != nil:
-			paths = append(paths, workspace.Real(path))
+			paths = append(paths, r.real(path))
 		default:
 			mayHoldKeys = append(mayHoldKeys, path)
 		}
@@ -214,18 +218,18 @@ func (c *Config) secretPaths() []string {
 	for _, path := range mayHoldKeys {
 		text, _ := textfile.Read(path) // what rein cannot read, it has no key from
 		if slices.ContainsFunc(c.Secrets(), func(key string) bool { return strings.Contains(text, key) }) {
-			paths = append(paths, workspace.Real(path))
+			paths = append(paths, r.real(path))
 		}
 	}
 	return paths
 }
 
 // protect completes b.Protected and b.Repositories.
-func (c *Config) protect(b *workspace.Boundary) {
-	paths := append(c.atHome(shellFiles+"\n"+runAtHome), workspace.Real(c.UserDir), workspace.Real(c.ClaudeDir))
+func (c *Config) protect(b *workspace.Boundary, r resolver) {
+	paths := append(c.atHome(r, shellFiles+"\n"+runAtHome), r.real(c.UserDir), r.real(c.ClaudeDir))
 	for _, l := range c.Layers {
 		if path, _ := filepath.Abs(l.Path); l.Path != "--settings" {
-			paths = append(paths, workspace.Real(path))
+			paths = append(paths, r.real(path))
 		}
 	}
 	userConfigs := []string{filepath.Join(c.Home, ".gitconfig"), filepath.Join(filepath.Dir(c.UserDir), "git", "config")}
@@ -243,7 +247,7 @@ func (c *Config) protect(b *workspace.Boundary) {
 		}
 		for _, path := range own {
 			if paths = append(paths, path); isLink(path) {
-				paths = append(paths, workspace.Real(path))
+				paths = append(paths, r.real(path))
 			}
 		}
 	}

@@ -101,16 +101,25 @@ func parseValue(s string) (value, rest string, ok bool) {
 // subsection. None of them names a program.
 const inertKeys = `core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase
 	core.precomposeunicode core.symlinks core.autocrlf core.sparsecheckout core.sparsecheckoutcone index.sparse
-	extensions.objectformat extensions.refstorage user.name user.email commit.gpgsign init.defaultbranch pull.rebase
+	extensions.objectformat extensions.refstorage extensions.worktreeconfig lfs.repositoryformatversion
+	user.name user.email commit.gpgsign init.defaultbranch pull.rebase
 	branch.*.remote branch.*.merge branch.*.rebase branch.*.description branch.*.vscode-merge-base
 	remote.*.url remote.*.fetch remote.*.tagopt remote.*.promisor remote.*.partialclonefilter
 	submodule.*.url submodule.*.active submodule.active`
 
-// Inert reports whether changing a configuration file from before to after
-// neither makes git run a program nor sends an existing remote elsewhere.
-func Inert(before, after string) bool {
+// Inert reports whether changing the configuration of the git folder dir from
+// before to after neither makes git run a program nor sends an existing remote elsewhere.
+func Inert(dir, before, after string) bool {
 	old, _ := Parse(before)
 	now, ok := Parse(after)
+	ownCheckout := func(e Entry) bool { // a submodule's folder names it, and it points back
+		if e.Key != "core.worktree" {
+			return false
+		}
+		repo, ok := Open(Resolve(dir, e.Value))
+		return ok && repo.Own == dir
+	}
+	old, now = slices.DeleteFunc(old, ownCheckout), slices.DeleteFunc(now, ownCheckout)
 	for _, e := range now {
 		if !slices.Contains(old, e) && (!e.inert() || e.isRemote() && slices.ContainsFunc(old, func(o Entry) bool { return o.Key == e.Key })) {
 			return false

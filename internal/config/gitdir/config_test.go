@@ -44,10 +44,11 @@ func TestInert(t *testing.T) {
 		before + "[CORE] FsMonitor = x":                                false,
 		before + "[core]\n#\r[user]\npager = x":                        false,
 		before + "[include]\npath = x":                                 false,
+		before + "[core]\nworktree = hooks":                            false,
 		before + "[broken":                                             false,
 		strings.Replace(before, "pager = mine", "", 1):                 false,
 	} {
-		if Inert(before, after) != want {
+		if Inert("/missing", before, after) != want {
 			t.Errorf("%q: want %v", after, want)
 		}
 	}
@@ -56,7 +57,7 @@ func TestInert(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add("[a \"b\\\"\"]\nc = \"d\\\n\" # e\nf")
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, ok := Parse(text); ok != Inert(text, text) {
+		if _, ok := Parse(text); ok != Inert("/missing", text, text) {
 			t.Errorf("%q is not inert beside itself", text)
 		}
 	})

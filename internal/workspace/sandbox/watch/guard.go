@@ -165,7 +165,7 @@ func (g *guard) inert(path string, old, now *file) bool {
 	case path != now.under:
 		return filepath.Base(dir) == "hooks" && dir == now.under && strings.HasSuffix(name, ".sample")
 	case name == "config" || name == "config.worktree":
-		return gitdir.Inert(string(cmp.Or(old, new(file)).content), string(now.content))
+		return gitdir.Inert(dir, string(cmp.Or(old, new(file)).content), string(now.content))
 	case name == "commondir":
 		return string(now.content) == "../..\n" && filepath.Base(filepath.Dir(dir)) == "worktrees"
 	case name == ".git" && old == nil: // what it points at is guarded in turn
