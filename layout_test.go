@@ -11,12 +11,12 @@ import (
 // layers is the tree from the bottom up. A package may import those of lower
 // layers and, of its own layer, only what is in its own folder.
 var layers = []string{
-	`internal/(clip|jsonx|proptest|textfile|cmdline|gitignore|statedb|reduce)`,
+	`internal/(clip|jsonx|proptest|textfile|cmdline|statedb|reduce)`,
 	`llm`,
 	`llm/internal/wire`,
 	`llm/\w+|session`,
 	`agent|internal/workspace`,
-	`internal/config`,
+	`internal/(config|gitignore)`,
 	`internal/(tool|guard|window|crew|workspace)/\w+|internal/(provider|demo)`, // the mechanisms
 	``, // package rein
 	`internal/front/\w+`,

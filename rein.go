@@ -144,7 +144,7 @@ func newParts(o Options) (p *parts, err error) {
 	if p.instructions, err = prompt.Instructions(p.cfg, p.ws, p.gate.MayRead); err != nil {
 		return nil, err
 	}
-	p.skills = skill.New(p.cfg, p.ws, skill.Options{MayRead: p.gate.MayRead, Allow: p.gate.AllowForTurn,
+	p.skills = skill.New(p.cfg, p.ws, skill.Options{MayRead: p.gate.MayRead, Allow: p.gate.AllowForTurn, Matches: p.gate.Matches,
 		OpenModel: func(name string) (llm.Model, error) { return openModel(p.cfg, name) }})
 	p.goals, err = goal.New(p.ws, goal.Options{Verify: o.Verify, Goal: o.Goal, JSONSchema: o.JSONSchema,
 		Judge: func(main llm.Model) (llm.Model, error) { return smallModel(p.cfg, main) }})

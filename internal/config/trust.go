@@ -85,6 +85,7 @@ var (
 	powerfulKeys = []string{
 		"hooks", "disableallhooks", "env", "sandbox", "models", "providers",
 		"maxturns", "maxbudgetusd", "maxretries", "compactattokens", "undo",
+		"automemoryenabled", "disableskillshellexecution",
 	}
 	harmlessPermissions = []string{"deny", "ask", "disablebypasspermissionsmode"}
 )
