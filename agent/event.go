@@ -1,9 +1,12 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -19,7 +22,7 @@ type Event struct {
 	// What is one of:
 	//   - [*session.Record]: a line was appended to the log
 	//   - [llm.Delta]: more of a reply arrived
-	//   - [CallStarted], [Retrying], [Notice], [Question]
+	//   - [CallStarted], [CallOutput], [Retrying], [Notice], [Question]
 	What any
 }
 
@@ -29,6 +32,29 @@ type CallStarted struct {
 	Input    json.RawMessage
 	Effects  Effects
 }
+
+// Subject says what the call is about, for a person who is in the directory dir.
+func (c CallStarted) Subject(dir string) string {
+	subject := cmp.Or(c.Effects.Subject, c.Effects.Command)
+	if paths := slices.Concat(c.Effects.Writes, c.Effects.Reads); subject == "" && len(paths) > 0 {
+		subject = paths[0]
+		if rel, err := filepath.Rel(dir, subject); err == nil && filepath.IsLocal(rel) {
+			subject = rel
+		}
+	}
+	return cmp.Or(subject, string(c.Input))
+}
+
+// Describe returns what [CallStarted] says of a call in a reply, without running it.
+func (a *Agent) Describe(block llm.Block) CallStarted {
+	if call, err := a.prepare(block, false); err == nil {
+		return CallStarted{call.ID, call.Tool.Name, call.Input, call.Effects}
+	}
+	return CallStarted{ID: block.ID, Tool: block.Name, Input: block.Input}
+}
+
+// CallOutput holds the end of what a running call has printed so far.
+type CallOutput struct{ ID, Tail string }
 
 // Retrying says that a request failed and will be sent again. The deltas seen
 // since the last reply are void.

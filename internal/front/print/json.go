@@ -114,7 +114,7 @@ func (p *printer) resultMessage(o agent.Outcome) object {
 	result := object{
 		"subtype": "success", "is_error": o.Reason != agent.Completed, "terminal_reason": o.Reason, "stop_reason": nil,
 		"duration_ms": time.Since(p.tally.began).Milliseconds(), "duration_api_ms": apiMillis, "num_turns": o.Steps,
-		"total_cost_usd": p.tally.usd(), "usage": p.tally.usage(), "modelUsage": byModel, "permission_denials": p.tally.denials,
+		"total_cost_usd": p.tally.spend.USD(), "usage": p.tally.spend.Usage(), "modelUsage": byModel, "permission_denials": p.tally.denials,
 	}
 	if o.Reply != nil {
 		result["stop_reason"] = orNull(o.Reply.Stop)

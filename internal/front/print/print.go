@@ -99,7 +99,7 @@ func (p *printer) show(e agent.Event) {
 	case agent.CallStarted:
 		p.tally.start(what)
 		if p.Format == Text {
-			p.say("→ %s %s", what.Tool, p.subject(what))
+			p.say("→ %s %s", what.Tool, clip.Line(what.Subject(p.Dir), lineWidth))
 		}
 	case agent.Retrying:
 		p.say("rein: %s. Retry %d of %d in %v.", what.Err.Cause(), what.Attempt, what.Of, what.Wait.Round(100*time.Millisecond))

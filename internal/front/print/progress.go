@@ -1,7 +1,6 @@
 package print
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -61,15 +60,6 @@ func ends(text string) string {
 	return clip.Line(first, lineWidth) + " … " + clip.Line(text[strings.LastIndexByte(text, '\n')+1:], lineWidth)
 }
 
-func (p *printer) subject(call agent.CallStarted) string {
-	e := call.Effects
-	subject := cmp.Or(e.Subject, e.Command)
-	if paths := slices.Concat(e.Writes, e.Reads); subject == "" && len(paths) > 0 {
-		subject = p.short(paths[0])
-	}
-	return clip.Line(cmp.Or(subject, string(call.Input)), lineWidth)
-}
-
 func (p *printer) short(path string) string {
 	if rel, err := filepath.Rel(p.Dir, path); err == nil && filepath.IsLocal(rel) {
 		return rel
@@ -96,8 +86,8 @@ func (p *printer) closeWith(o agent.Outcome) {
 		}
 	}
 	if p.Format == Text && o.Steps > 0 {
-		u, cost := p.tally.usage(), "cost unknown"
-		if usd := p.tally.usd(); usd != nil {
+		u, cost := p.tally.spend.Usage(), "cost unknown"
+		if usd := p.tally.spend.USD(); usd != nil {
 			cost = fmt.Sprintf("$%.4f", *usd)
 		}
 		p.say("%s, %v, %d tokens in (%d%% cached), %d out, %s", count(o.Steps, "step"),

@@ -7,16 +7,15 @@ import (
 	"rein/agent"
 	"rein/internal/guard/goal"
 	"rein/internal/window/plan"
-	"rein/llm"
 	"rein/session"
 )
 
 // tally adds up one run.
 type tally struct {
 	began   time.Time
-	spend   map[string]session.Spend // by model
-	calls   map[string]int           // by tool
-	writing map[string]string        // call id → the file that it will write
+	spend   session.Spending
+	calls   map[string]int    // by tool
+	writing map[string]string // call id → the file that it will write
 	written map[string]bool
 	denials []agent.Denial
 
@@ -26,7 +25,7 @@ type tally struct {
 
 func newTally() tally {
 	return tally{
-		began: time.Now(), spend: map[string]session.Spend{}, calls: map[string]int{},
+		began: time.Now(), calls: map[string]int{},
 		writing: map[string]string{}, written: map[string]bool{}, denials: []agent.Denial{},
 	}
 }
@@ -39,13 +38,7 @@ func (t *tally) start(call agent.CallStarted) {
 }
 
 func (t *tally) add(r *session.Record) {
-	if s, ok := session.Spent.Of(r); ok {
-		sum := t.spend[s.Model]
-		if s.USD != nil && sum.USD != nil {
-			*s.USD += *sum.USD
-		}
-		t.spend[s.Model] = session.Spend{Model: s.Model, Usage: sum.Usage.Plus(s.Usage), USD: s.USD, Millis: sum.Millis + s.Millis}
-	}
+	t.spend.Observe(r)
 	if denial, ok := agent.Denied.Of(r); ok {
 		t.denials = append(t.denials, denial)
 	}
@@ -62,23 +55,4 @@ func (t *tally) add(r *session.Record) {
 		}
 		delete(t.writing, result.ID)
 	}
-}
-
-func (t *tally) usage() (sum llm.Usage) {
-	for _, s := range t.spend {
-		sum = sum.Plus(s.Usage)
-	}
-	return sum
-}
-
-// usd is nil if any part of the cost is unknown.
-func (t *tally) usd() *float64 {
-	sum := 0.0
-	for _, s := range t.spend {
-		if s.USD == nil {
-			return nil
-		}
-		sum += *s.USD
-	}
-	return &sum
 }
