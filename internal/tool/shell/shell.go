@@ -104,7 +104,9 @@ func (s *shell) run(ctx context.Context, call *agent.Call, in input) (agent.Resu
 	timed, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	out, began := &output{spills: s.spills}, time.Now()
-	exit, err := s.ws.Run(timed, workspace.Command{Args: script.args, Dir: dir, Env: unattended, Stdout: out, Stderr: out, Unconfined: in.Unconfined})
+	shown := &live{call: call, out: out}
+	exit, err := s.ws.Run(timed, workspace.Command{Args: script.args, Dir: dir, Env: unattended, Stdout: shown, Stderr: shown, Unconfined: in.Unconfined})
+	shown.stop()
 	text := out.finish(styleOf(in.Command, out))
 	if errors.Is(err, exec.ErrNotFound) {
 		return agent.Errorf("bash is not installed, or not in PATH. On Windows it comes with Git."), nil
