@@ -34,8 +34,9 @@ import (
 // Agent is an [agent.Agent] with all of rein's mechanisms.
 type Agent struct {
 	*agent.Agent
-	dir  string
-	gate *permission.Gate
+	dir   string
+	gate  *permission.Gate
+	parts *parts
 }
 
 // Dir is the directory in which the agent was started.
@@ -61,7 +62,7 @@ func New(o Options) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Agent{a, p.cfg.Dir, p.gate}, nil
+	return &Agent{a, p.cfg.Dir, p.gate, p}, nil
 }
 
 // mechanisms is the list. Its order is that of the system prompt's sections,

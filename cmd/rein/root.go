@@ -12,37 +12,40 @@ import (
 
 	"rein"
 	"rein/internal/front/print"
+	"rein/internal/front/tui"
 	"rein/llm"
 )
 
 func rootCommand() *cobra.Command {
 	var (
-		o        rein.Options
-		headless bool
-		format   string
+		o              rein.Options
+		headless       bool
+		format, screen string
 	)
 	cmd := &cobra.Command{
-		Use:   "rein -p [flags] PROMPT",
+		Use:   "rein [flags] [PROMPT]",
 		Short: "A coding agent for the terminal",
-		Example: `  rein -p "fix the bug in app.py"
+		Example: `  rein
+  rein --continue
+  rein -p "fix the bug in app.py"
   git diff | rein -p "review this"
   rein -p --continue "now add a test"`,
 		Version:       version(),
 		Args:          cobra.ArbitraryArgs,
 		SilenceErrors: true, SilenceUsage: true, DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			switch {
-			case !headless && len(args) == 0 && cmd.Flags().NFlag() == 0:
-				return cmd.Help()
-			case !headless:
-				return usageError{errors.New(`give the task with -p, as in: rein -p "fix the bug in app.py". rein --help lists the commands`)}
-			case !slices.Contains([]print.Format{print.Text, print.JSON, print.StreamJSON}, print.Format(format)):
-				return usageError{fmt.Errorf("--output-format is %q: it must be text, json or stream-json", format)}
-			}
 			for _, name := range []string{"max-turns", "max-budget-usd", "resume", "verify", "goal", "json-schema"} { // an unset variable would silently mean the default
 				if f := cmd.Flags().Lookup(name); f.Changed && f.Value.String() == f.DefValue {
 					return usageError{fmt.Errorf("--%s cannot be %q", name, f.DefValue)}
 				}
+			}
+			switch {
+			case !slices.Contains([]print.Format{print.Text, print.JSON, print.StreamJSON}, print.Format(format)):
+				return usageError{fmt.Errorf("--output-format is %q: it must be text, json or stream-json", format)}
+			case !headless && (format != "text" || o.JSONSchema != ""):
+				return usageError{errors.New("--output-format and --json-schema are for programs: add -p")}
+			case !headless:
+				return runInteractive(cmd, tui.Options{Agent: o, Prompt: strings.TrimSpace(strings.Join(args, " ")), Screen: screen})
 			}
 			return runHeadless(cmd, o, strings.Join(args, " "), print.Format(format))
 		},
@@ -51,6 +54,7 @@ func rootCommand() *cobra.Command {
 	flags.SortFlags = false
 	flags.BoolVarP(&headless, "print", "p", false, "run the prompt, from the arguments or standard input, and print the answer")
 	flags.StringVar(&format, "output-format", "text", "text, json or stream-json")
+	flags.StringVar(&screen, "screen", "", "without -p, the `way` to use the terminal: full (the default), inline or plain")
 	agentFlags(flags, &o)
 	permissionFlags(flags, &o)
 	flags.Bool("verbose", false, "")

@@ -1,0 +1,82 @@
+package rein
+
+import (
+	"context"
+	"fmt"
+
+	"rein/agent"
+	"rein/internal/gitignore"
+	"rein/internal/guard/permission"
+	"rein/internal/provider"
+	"rein/internal/tool/file"
+)
+
+// This file has what a front needs beyond [agent.Agent].
+
+// SetPermissionMode changes the mode at once, from any goroutine.
+func (a *Agent) SetPermissionMode(mode string) error { return a.gate.SetMode(permission.Mode(mode)) }
+
+// Sandboxed reports whether commands are confined. It waits for the sandbox's self-test.
+func (a *Agent) Sandboxed(ctx context.Context) bool { return a.parts.sandbox.InForce(ctx) }
+
+// UseModel goes on with the model of this name, as --model takes it, also after
+// a resume. No run may be under way.
+func (a *Agent) UseModel(ctx context.Context, name string) error {
+	providers, err := provider.Load(a.parts.cfg) // afresh: the user may have logged in since
+	if err != nil {
+		return err
+	}
+	model, err := providers.Open(ctx, name)
+	if err != nil {
+		return err
+	}
+	return model.Serve(a.Agent)
+}
+
+// ModelChoice is a model that [Agent.UseModel] takes.
+type ModelChoice struct{ Name, About string }
+
+// Models lists those of the providers that the user has. It may ask their servers.
+func (a *Agent) Models(ctx context.Context) (choices []ModelChoice, err error) {
+	providers, err := provider.Load(a.parts.cfg)
+	if err != nil {
+		return nil, err
+	}
+	for _, offer := range providers.Offers(ctx, false) {
+		for _, m := range offer.Models {
+			choice := ModelChoice{Name: offer.Provider.Name + "/" + m.ID}
+			if m.Window > 0 {
+				choice.About = fmt.Sprintf("%5dk window", m.Window/1000)
+			}
+			if m.Price != nil {
+				choice.About += fmt.Sprintf("  $%g in, $%g out", m.Price.Input, m.Price.Output)
+			}
+			choices = append(choices, choice)
+		}
+	}
+	return choices, nil
+}
+
+// maxFiles bounds [Agent.Files], for a folder as large as a home.
+const maxFiles = 100_000
+
+// Files lists those under [Agent.Dir] that git does not ignore, relative to it.
+func (a *Agent) Files(ctx context.Context) (paths []string) {
+	for f := range gitignore.Walk(ctx, a.parts.ws, a.dir, nil) {
+		if f.Err == nil {
+			paths = append(paths, f.Path)
+		}
+		if len(paths) == maxFiles {
+			break
+		}
+	}
+	return paths
+}
+
+// Change returns the file that the Write or the Edit in question would change,
+// and the unified diff of that, or as much of it as there is if cut is set. For
+// any other question, path is empty.
+func (a *Agent) Change(q agent.Question) (path, diff string, cut bool) {
+	d := file.Preview(a.parts.ws, q.Tool, q.Input)
+	return d.Path, d.Diff, d.DiffCut
+}

@@ -1,0 +1,271 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"rein/agent"
+	"rein/internal/front/tui/editor"
+	"rein/internal/front/tui/text"
+	"rein/internal/front/tui/transcript"
+	"rein/internal/guard/goal"
+	"rein/internal/guard/permission"
+)
+
+// command is something that the user can do with a slash.
+type command struct {
+	name, hint, about string
+	when              timing
+	// run is nil for one that a mechanism takes from the inbox, as it does skills.
+	run func(u *ui, args string)
+}
+
+// timing says when a command can run. Until then it waits in the queue.
+type timing int
+
+const (
+	idle    timing = iota // it needs the agent to itself
+	anyStep               // also while the agent works
+	always                // also before there is an agent
+)
+
+// commands is the table, in the order of the menu.
+func commands() []command {
+	return []command{
+		{"help", "", "Show the keys and the commands", always, (*ui).help},
+		{"model", "[name]", "Choose the model", idle, (*ui).chooseModel},
+		{"mode", "[name]", "Choose what runs without asking", anyStep, (*ui).chooseMode},
+		{"plan", "[task]", "Plan first, and change nothing until you approve", anyStep, (*ui).plan},
+		{"goal", "condition", "Work until a second model finds it true", idle, (*ui).goal},
+		{"compact", "[focus]", "Make room in the window", anyStep, nil},
+		{"context", "", "Show what the window is made of", anyStep, func(u *ui, _ string) { u.show(transcript.Printed, "context", u.agent.ID()) }},
+		{"cost", "", "Show the tokens and the spend", anyStep, (*ui).cost},
+		{"diff", "", "Show what this session has changed", anyStep, (*ui).diff},
+		{"rewind", "", "Go back to before an earlier prompt", idle, (*ui).rewind},
+		{"redo", "", "Take the last rewind back", idle, (*ui).unrewind},
+		{"clear", "", "Start a new session", idle, func(u *ui, _ string) { u.report(u.reopen("")) }},
+		{"resume", "[id]", "Go on with an earlier session", idle, (*ui).resume},
+		{"memory", "[search words | edit name | …]", "List or change the notes that last", anyStep, (*ui).memory},
+		{"permissions", "[explain command]", "List the permission rules", anyStep, (*ui).permissions},
+		{"init", "", "Have the model write AGENTS.md", idle, func(u *ui, _ string) { u.send("/init", agent.Prompt(initPrompt)) }},
+		{"export", "[file]", "Save the conversation as Markdown", anyStep, (*ui).export},
+		{"copy", "", "Copy the last answer", anyStep, func(u *ui, _ string) { u.hint = "there is no answer yet"; u.copy(u.lastAnswer) }},
+		{"login", "[provider]", "Store the key of a provider", idle, (*ui).login},
+		{"exit", "", "Leave", always, func(u *ui, _ string) { u.quit(nil) }},
+	}
+}
+
+// findCommand returns the command that a line starts with, or nil.
+func findCommand(line string) (c *command, args string) {
+	word := line[:strings.IndexFunc(line+" ", unicode.IsSpace)]
+	for _, c := range commands() {
+		if strings.EqualFold(word, "/"+c.name) {
+			return &c, strings.TrimSpace(line[len(word):])
+		}
+	}
+	return nil, ""
+}
+
+const initPrompt = "Study this project, then write AGENTS.md at its root, or improve the one that is there. " +
+	"It is read at the start of every session, so keep it under 60 lines, and to what the code does not make plain: " +
+	"the commands that build, test and lint (run them to be sure), how the parts fit together, and the conventions that a newcomer would break."
+
+var keyHelp = [][2]string{
+	{"enter", "Send; during a run, steer at the next step"},
+	{"tab", "During a run, queue for after it"},
+	{"shift+enter", `New line; also ctrl+j, or \ and enter`},
+	{"esc", "Interrupt; twice while idle, rewind"},
+	{"↑ ↓ ctrl+r", "What waits to be sent, and the history"},
+	{"shift+tab", "Next mode"},
+	{"ctrl+o", "Expand what is folded"},
+	{"pgup pgdn", "Scroll; drag the mouse to copy"},
+	{"ctrl+g", "Write in your editor"},
+	{"ctrl+v", "Paste an image"},
+	{"@file", "Attach a file"},
+	{"!command", "Run it, and let the model see"},
+	{"ctrl+d", "Leave"},
+}
+
+func (u *ui) help(string) {
+	rows := append(slices.Clip(keyHelp), [2]string{})
+	for _, c := range commands() {
+		rows = append(rows, [2]string{"/" + c.name, c.about})
+	}
+	u.transcript.Add(func(width int, _ bool) (lines []text.Line) {
+		const column = 16
+		for _, row := range rows {
+			name := []text.Span{text.Accent.Of("  " + row[0]), text.Spaces(column - 2 - text.Columns(row[0]))}
+			lines = append(lines, text.Hang(text.Wrap(width-column, text.Plain.Of(row[1])), name, []text.Span{text.Spaces(column)})...)
+		}
+		return lines
+	})
+}
+
+// show runs a subcommand beside whatever else goes on, and shows what it prints.
+func (u *ui) show(block func(string) transcript.Block, args ...string) {
+	u.background(func() func() {
+		output, err := u.Subcommand(u.ctx, false, args...)
+		return func() {
+			if strings.TrimSpace(output) != "" {
+				u.transcript.Add(block(output))
+			}
+			u.report(err)
+		}
+	})
+}
+
+// attach runs a subcommand that talks with the user itself, and reports whether it succeeded.
+func (u *ui) attach(args ...string) (ok bool) {
+	u.detach(func() {
+		_, err := u.Subcommand(u.ctx, true, args...)
+		ok = !u.report(err)
+	})
+	return ok
+}
+
+func (u *ui) memory(args string) {
+	words := append([]string{"memory"}, strings.Fields(args)...)
+	if slices.Contains(words, "edit") || slices.ContainsFunc(words, func(w string) bool { return strings.HasPrefix(w, "--purge") }) {
+		u.attach(words...)
+	} else {
+		u.show(transcript.Printed, words...)
+	}
+}
+
+// permissions hands on the flags that this rein was started with, and the mode that it is in.
+func (u *ui) permissions(args string) {
+	o := u.Agent
+	words := []string{"permissions", "--permission-mode=" + u.agent.PermissionMode(), "--settings=" + o.Settings, fmt.Sprint("--trust=", o.Trust)}
+	for flag, values := range map[string][]string{"allowedTools": o.AllowedTools, "disallowedTools": o.DisallowedTools, "add-dir": o.AddDirs, "allow-net": o.AllowNet} {
+		for _, value := range values {
+			words = append(words, "--"+flag+"="+value)
+		}
+	}
+	if verb, command, _ := strings.Cut(args, " "); verb != "" {
+		words = append(words, verb, "--", command)
+	}
+	u.show(transcript.Printed, words...)
+}
+
+func (u *ui) login(name string) {
+	loggedIn := u.attach(append([]string{"login"}, strings.Fields(name)...)...)
+	if u.agent == nil {
+		if err := u.openFirst(); err != nil {
+			u.quit(err)
+		}
+	} else if loggedIn {
+		u.chooseModel("")
+	}
+}
+
+func (u *ui) chooseModel(name string) {
+	a := u.agent
+	if name == "" {
+		u.pick("Model", func() (items []item, err error) {
+			models, err := a.Models(u.ctx)
+			for _, m := range models {
+				items = append(items, item{label: m.Name, detail: m.About, pick: func() { u.submit("/model " + m.Name) }})
+			}
+			return items, err
+		})
+		return
+	}
+	u.work("Finding "+name, func(ctx context.Context) func() {
+		err := a.UseModel(ctx, name)
+		return func() {
+			if info := a.Model().Info(); !u.report(err) {
+				u.Agent.Model, u.model, u.window = name, info.ID, info.Window
+				u.say("The model is now " + info.ID + ".")
+			}
+		}
+	})
+}
+
+func (u *ui) chooseMode(name string) {
+	if name != "" {
+		u.report(u.agent.SetPermissionMode(name))
+		return
+	}
+	var items []item
+	for _, m := range modes {
+		items = append(items, item{label: m.label + " (" + string(m.Mode) + ")", detail: m.about, pick: func() { u.chooseMode(string(m.Mode)) }})
+	}
+	u.picker = &picker{title: "Mode"}
+	u.picker.fill(items)
+	u.picker.at = slices.Index(modes, modeNamed(u.agent.PermissionMode()))
+}
+
+func (u *ui) plan(task string) {
+	if u.chooseMode(string(permission.Plan)); task != "" {
+		u.submit(task)
+	}
+}
+
+func (u *ui) goal(condition string) {
+	if condition == "" || u.Agent.Goal != "" {
+		u.report(errors.New("give a condition, as in /goal the tests pass, or /goal none to drop it. One given with --goal holds until rein ends"))
+		return
+	}
+	records, err := goal.Set(u.agent.LogPath(), condition)
+	switch {
+	case u.report(err):
+	case condition == "none":
+		if !u.report(u.agent.Record(records...)) {
+			u.say("There is no goal now.")
+		}
+	default:
+		in := agent.Prompt("Work until this is true: " + condition)
+		in.Records = records
+		u.send("/goal "+condition, in)
+	}
+}
+
+func (u *ui) cost(string) {
+	table := "| Model | Tokens in | Cached | Tokens out | Cost |\n|-|-:|-:|-:|-:|\n"
+	for _, model := range slices.Sorted(maps.Keys(u.spent)) {
+		s := u.spent[model]
+		table += fmt.Sprintf("| %s | %d | %d%% | %d | %s |\n", model, s.Usage.Prompt(), 100*s.Usage.CacheRead/max(1, s.Usage.Prompt()), s.Usage.Output, dollars(s.USD))
+	}
+	if len(u.spent) == 0 {
+		u.say("Nothing has been spent in this session.")
+	} else {
+		u.transcript.Add(transcript.Markdown(table))
+	}
+}
+
+// editOutside lets the user change some text in their editor.
+func (u *ui) editOutside(before string) (after string, ok bool) {
+	var err error
+	u.detach(func() { after, err = editor.Outside(u.cfg.Getenv, before) })
+	return after, !u.report(err)
+}
+
+func (u *ui) export(name string) {
+	if name == "" {
+		name = "rein-" + u.agent.ID()[:8] + ".md"
+	}
+	path := name
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(u.cfg.Dir, name)
+	}
+	document, err := u.asMarkdown()
+	if u.report(err) {
+		return
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		u.report(fmt.Errorf("%w. Name a new file: /export FILE", err))
+		return
+	}
+	_, err = file.WriteString(document)
+	if !u.report(errors.Join(err, file.Close())) {
+		u.say("Saved the conversation to " + name + ".")
+	}
+}

@@ -1,0 +1,85 @@
+package editor
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"rein/internal/jsonx"
+)
+
+// History is what the user has sent, kept in a file that several reins may add to.
+type History struct {
+	Path string
+
+	entries []string // the newest first; read on first use
+	back    int      // how many entries back the editor is
+	draft   string   // what it held before it went back
+}
+
+type entry struct {
+	Version int    `json:"version"`
+	Text    string `json:"text"`
+}
+
+// remembered is how much of the file's end is read, in bytes.
+const remembered = 1 << 20
+
+// Entries returns what was sent, the newest first.
+func (h *History) Entries() []string {
+	if h.entries != nil {
+		return h.entries
+	}
+	h.entries = []string{}
+	file, err := os.Open(h.Path)
+	if err != nil {
+		return h.entries
+	}
+	defer file.Close()
+	_, _ = file.Seek(-remembered, io.SeekEnd) // fails for a shorter file, which is then read whole
+	content, _ := io.ReadAll(file)            // what cannot be read is not offered
+	seen := map[string]bool{}
+	for _, line := range slices.Backward(bytes.Split(content, []byte("\n"))) {
+		if e := new(entry); json.Unmarshal(line, e) == nil && e.Version == 1 && !seen[e.Text] {
+			h.entries, seen[e.Text] = append(h.entries, e.Text), true
+		}
+	}
+	return h.entries
+}
+
+// Add remembers text.
+func (h *History) Add(text string) error {
+	h.entries, h.back = nil, 0
+	if err := os.MkdirAll(filepath.Dir(h.Path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(h.Path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(jsonx.Line(entry{1, text}))
+	return errors.Join(err, file.Close())
+}
+
+// Step puts an older entry in e, or a newer one for -1, and at last its own draft again.
+func (h *History) Step(e *Editor, by int) {
+	back := h.back + by
+	if back < 0 || back > len(h.Entries()) {
+		return
+	}
+	if h.back == 0 {
+		h.draft = e.Text()
+	}
+	if h.back = back; back == 0 {
+		e.Set(h.draft)
+	} else {
+		e.Set(h.entries[back-1])
+	}
+}
+
+// Browsing reports whether the editor holds an entry that Step put there.
+func (h *History) Browsing(e *Editor) bool { return h.back > 0 && e.Text() == h.entries[h.back-1] }

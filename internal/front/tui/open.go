@@ -1,0 +1,204 @@
+package tui
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rein"
+	"rein/agent"
+	"rein/internal/clip"
+	"rein/internal/config"
+	"rein/internal/front/tui/text"
+	"rein/internal/front/tui/transcript"
+	"rein/internal/provider"
+	"rein/internal/window/skill"
+	"rein/session"
+)
+
+// begin gets ready for the first frame. It has not touched the terminal if it fails.
+func (u *ui) begin() (err error) {
+	if err := u.configure(); err != nil {
+		return err
+	}
+	if u.display, err = u.chooseDisplay(); err != nil {
+		return err
+	}
+	u.history.Path = filepath.Join(u.cfg.ProjectState, "history.jsonl")
+	u.Agent.Mechanisms = append(slices.Clip(u.Agent.Mechanisms), attachments())
+	u.transcript = u.newTranscript()
+	if u.Prompt != "" {
+		u.queued = []string{u.Prompt}
+	}
+	if grants := slices.DeleteFunc(slices.Concat(u.cfg.Grants, skill.Grants(u.cfg)), u.cfg.Trusts); len(grants) > 0 {
+		u.ask(u.trustPanel(grants))
+		return nil
+	}
+	return u.openFirst()
+}
+
+func (u *ui) configure() error {
+	cfg, err := config.Load(config.Options{Dir: u.Agent.Dir, Env: u.Agent.Env, Settings: u.Agent.Settings, Trust: u.Agent.Trust})
+	if err == nil {
+		u.cfg = cfg
+	}
+	return err
+}
+
+func (u *ui) chooseDisplay() (display, error) {
+	setting := "full"
+	if err := u.cfg.Get("screen", &setting); err != nil {
+		return nil, err
+	}
+	if os.Getenv("TERM") == "dumb" {
+		setting = "plain"
+	}
+	switch name := strings.ToLower(strings.TrimSpace(cmp.Or(u.Screen, setting))); name {
+	case "full", "inline":
+		return &drawn{ui: u, inline: name == "inline"}, nil
+	case "plain":
+		return &plain{ui: u}, nil
+	default:
+		return nil, fmt.Errorf("--screen (screen in the settings) is %q: it must be full, inline or plain", name)
+	}
+}
+
+func (u *ui) trustPanel(grants []config.Grant) *panel {
+	return &panel{
+		title: "Trust this folder's own settings?",
+		body: func(width int, _ bool) []text.Line {
+			lines := text.Wrap(width, text.Plain.Of("These can run commands, widen what rein may do or redirect its requests. They have no effect until you trust them."))
+			for _, g := range grants {
+				lines = slices.Concat(lines, []text.Line{{}}, text.Wrap(width, text.Accent.Of(g.Name)), text.Chop(width, text.Plain.Of(g.Text)))
+			}
+			return lines
+		},
+		// The first is what Enter picks.
+		choices: []agent.Choice{{Key: "no", Label: "No, go on without them"}, {Key: "yes", Label: "Yes, until they change"}},
+		answer: func(a agent.Answer) {
+			if saidYes(a) {
+				u.report(errors.Join(u.cfg.Trust(grants), u.configure()))
+			}
+			if err := u.openFirst(); err != nil {
+				u.quit(err)
+			}
+		},
+	}
+}
+
+// openFirst opens the agent that the flags ask for, or offers to log in.
+func (u *ui) openFirst() error {
+	err := u.open(u.Agent)
+	if !errors.Is(err, provider.ErrNoProvider) && !errors.As(err, new(provider.MissingKey)) {
+		u.next()
+		return err
+	}
+	u.ask(&panel{
+		title: "Log in to a model's provider?", body: transcript.Markdown(err.Error()), choices: yesOrNo("Yes, log in", "No, leave"),
+		answer: func(a agent.Answer) {
+			if !saidYes(a) {
+				u.quit(nil)
+				return
+			}
+			u.login("")
+		},
+	})
+	return nil
+}
+
+// open makes an agent the one that the user talks with. If that fails, the last one stays.
+func (u *ui) open(o rein.Options) error {
+	a, err := rein.New(o)
+	if err != nil {
+		return err
+	}
+	closeErr := u.closeAgent()
+	info := a.Model().Info()
+	u.conversation = conversation{agent: a, transcript: u.newTranscript(), fresh: !o.Continue && o.Resume == "", model: info.ID, window: info.Window}
+	u.report(closeErr)
+	for r, err := range session.Read(a.LogPath()) {
+		if !u.report(err) {
+			u.record(r)
+		}
+	}
+	if u.transcript.Settle(); o.Model != "" {
+		u.model, u.window = info.ID, info.Window
+	}
+	a.Listen(func(e agent.Event) {
+		// Any agent may ask, but only this one's words belong in its transcript.
+		if _, asks := e.What.(agent.Question); asks || e.Agent == a.ID() {
+			u.mail.post(func() { u.event(e.What) })
+		}
+	})
+	u.background(func() func() {
+		sandboxed := a.Sandboxed(u.ctx)
+		return func() {
+			if u.agent == a {
+				u.sandboxed = &sandboxed
+			}
+		}
+	})
+	return nil
+}
+
+// options returns those for another agent, on the session with this id or on a new one.
+func (u *ui) options(id string) rein.Options {
+	o := u.Agent
+	o.Continue, o.Resume, o.Fork = false, id, false
+	return o
+}
+
+// reopen is [ui.open] in the mode that is in force.
+func (u *ui) reopen(id string) error {
+	mode := u.agent.PermissionMode()
+	if err := u.open(u.options(id)); err != nil {
+		return err
+	}
+	return u.agent.SetPermissionMode(mode)
+}
+
+// closeAgent leaves no session behind in which nothing was said.
+func (u *ui) closeAgent() error {
+	if u.agent == nil {
+		return nil
+	}
+	u.agent.Listen(nil)
+	err := u.agent.Close()
+	if u.fresh && err == nil {
+		return os.RemoveAll(filepath.Dir(u.agent.LogPath()))
+	}
+	return err
+}
+
+// end closes the agent, and says how to come back to it.
+func (u *ui) end() error {
+	if u.job != nil { // only a panic leaves one, and its agent cannot be closed under it
+		u.job.cancel()
+		return nil
+	}
+	for _, unsent := range slices.Concat(u.queued, []string{u.draft.Text()}) {
+		u.remember(unsent)
+	}
+	if u.agent != nil && !u.fresh {
+		fmt.Printf("\nTo come back: rein --resume %s\n", clip.Inert(u.agent.ID()))
+	}
+	return u.closeAgent()
+}
+
+func (u *ui) newTranscript() *transcript.Transcript {
+	if u.transcript != nil && u.agent == nil { // nothing has been said in it
+		return u.transcript
+	}
+	t, folder := &transcript.Transcript{Dir: u.cfg.Dir}, u.cfg.Dir
+	if rest, ok := strings.CutPrefix(folder, u.cfg.Home+string(filepath.Separator)); ok {
+		folder = filepath.Join("~", rest)
+	}
+	t.Add(func(width int, _ bool) []text.Line {
+		return text.Wrap(width, (text.Accent | text.Bold).Of("rein"), text.Dim.Of(" "+clip.Line(u.Version, 12)+" · "+folder))
+	})
+	return t
+}

@@ -1,0 +1,177 @@
+package tui
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	uv "github.com/charmbracelet/ultraviolet"
+
+	"rein/agent"
+	"rein/internal/clip"
+	"rein/internal/front/tui/text"
+	"rein/internal/front/tui/transcript"
+)
+
+// plain is the display for a dumb terminal or a screen reader: lines in, lines
+// out, and no escape sequences. The terminal does the editing.
+type plain struct {
+	*ui
+	stopReading func()
+	// said is what has been printed about each thing that a screen would keep in view.
+	said  map[string]string
+	asked any    // the panel or the picker that was printed last
+	begun string // lines that ended in a backslash
+}
+
+// plainWidth leaves wrapping to the terminal.
+const plainWidth = 1000
+
+func (p *plain) take() error {
+	in, err := uv.NewCancelReader(os.Stdin)
+	if err != nil {
+		return err
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for lines := bufio.NewReader(in); ; {
+			line, err := lines.ReadString('\n')
+			if err == io.EOF {
+				p.mail.post(func() { p.quit(nil) })
+			}
+			if err != nil {
+				return
+			}
+			p.mail.post(func() { p.line(strings.TrimRight(line, "\r\n")) })
+		}
+	}()
+	p.said = map[string]string{}
+	p.stopReading = func() {
+		if in.Cancel() {
+			<-done
+		}
+		in.Close()
+	}
+	return nil
+}
+
+func (p *plain) release(bool) {
+	if p.stopReading != nil {
+		p.stopReading()
+		p.stopReading = nil
+	}
+}
+
+func (p *plain) alert(string) { fmt.Print("\a") }
+
+func (p *plain) print(lines []text.Line) {
+	words := strings.NewReplacer("│ ", "", "● ", "", "· ", "", "› ", "You: ", "✗ ", "Failed: ", "∴ ", "Thinking: ")
+	for _, line := range lines {
+		fmt.Println(words.Replace(text.Join(line.Margin)) + line.String())
+	}
+}
+
+// news prints what there is to say about something, if that has changed.
+func (p *plain) news(about, now string) {
+	if now != p.said[about] && now != "" {
+		p.print(text.Wrap(plainWidth, text.Plain.Of(now)))
+	}
+	p.said[about] = now
+}
+
+func (p *plain) draw() {
+	p.transcript.Refresh(plainWidth)
+	p.print(p.transcript.Unprinted())
+	p.news("todos", p.todos.String())
+	p.news("hint", p.hint)
+	if r := p.retry; r != nil {
+		p.news("retry", fmt.Sprintf("%s. Retry %d of %d in %v.", r.Err.Cause(), r.Attempt, r.Of, r.Wait.Round(time.Second)))
+	}
+	if p.draft.Text() != "" { // it was given back, and cannot be put in the terminal's line
+		p.print(transcript.Printed("Not sent: "+p.draft.Text())(plainWidth, true))
+		p.draft.Set("")
+	}
+	ready := ""
+	switch {
+	case p.picker != nil:
+		p.printPicker()
+	case len(p.panels) > 0:
+		p.printPanel(p.panels[0])
+	case p.job == nil && p.sandboxed != nil && !p.quitting:
+		ready = "Ready: " + strings.Join(strings.Fields(p.status(plainWidth).String()), " ")
+	}
+	p.news("ready", ready)
+}
+
+func (p *plain) printPanel(panel *panel) {
+	if p.asked != panel {
+		p.asked = panel
+		p.print(text.Wrap(plainWidth, text.Plain.Of("\n"+panel.title)))
+		if panel.body != nil {
+			p.print(panel.body(plainWidth, true))
+		}
+		for i, c := range panel.choices {
+			p.print(text.Wrap(plainWidth, text.Plain.Of(strings.TrimSpace(fmt.Sprintf("%d. %s  %s", i+1, c.Label, c.Detail)))))
+		}
+		p.said["how"] = ""
+	}
+	if p.armed() {
+		p.news("how", map[bool]string{false: "Answer with a number.", true: "Answer with a number, or in your own words."}[panel.words.Label != ""])
+	}
+}
+
+func (p *plain) printPicker() {
+	if p.asked == p.picker || !p.picker.filled {
+		return
+	}
+	p.asked = p.picker
+	fmt.Println(p.picker.title + ": answer with a number, or with nothing to go back.")
+	for i, it := range p.picker.items {
+		p.print([]text.Line{text.Row(text.Plain.Of(fmt.Sprintf("%d. %s  %s", i+1, clip.Line(it.label, 200), it.detail)))})
+	}
+}
+
+// line acts on one that the user has entered.
+func (p *plain) line(line string) {
+	p.hint, p.said["ready"] = "", ""
+	if start, goesOn := strings.CutSuffix(line, `\`); goesOn {
+		p.begun += start + "\n"
+		return
+	}
+	line, p.begun = p.begun+line, ""
+	switch picker := p.picker; {
+	case picker != nil:
+		p.picker = nil
+		if n, _ := strconv.Atoi(strings.TrimSpace(line)); 0 < n && n <= len(picker.items) {
+			picker.items[n-1].pick()
+		}
+	case len(p.panels) > 0 && p.armed():
+		p.answerWith(line)
+	default:
+		p.draft.Set(line)
+		p.enter(p.submit)
+	}
+}
+
+func (p *plain) answerWith(line string) {
+	panel, fields := p.panels[0], strings.Fields(strings.ReplaceAll(line, ",", " "))
+	var keys []string
+	for _, field := range fields {
+		if n, _ := strconv.Atoi(field); 0 < n && n <= len(panel.choices) {
+			keys = append(keys, panel.choices[n-1].Key)
+		}
+	}
+	switch {
+	case len(keys) == len(fields) && (len(keys) == 1 || len(keys) > 1 && panel.many):
+		p.answer(agent.Answer{Keys: keys})
+	case len(fields) > 0 && panel.words.Label != "":
+		p.answer(panel.inWords(line))
+	default:
+		p.said["how"] = ""
+	}
+}

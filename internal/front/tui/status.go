@@ -1,0 +1,151 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"rein/internal/clip"
+	"rein/internal/front/tui/text"
+	"rein/internal/front/tui/transcript"
+	"rein/internal/guard/permission"
+	"rein/internal/window/plan"
+)
+
+// status is the last row. Where it is narrow, the model's name gives way.
+func (u *ui) status(width int) text.Line {
+	if u.agent == nil {
+		return text.Line{}
+	}
+	dot := text.Dim.Of(" · ")
+	mode := modeNamed(u.agent.PermissionMode())
+	left := []text.Span{mode.style.Of(mode.label)}
+	switch {
+	case u.sandboxed == nil:
+	case *u.sandboxed:
+		left = append(left, dot, text.Dim.Of("sandbox on"))
+	default:
+		left = append(left, dot, text.Warn.Of("sandbox off"))
+	}
+	used := text.Dim.Of(fmt.Sprintf("%dk", u.used/1000))
+	if u.window > 0 {
+		style := text.Dim
+		if u.used > u.window*3/4 {
+			style = text.Warn
+		}
+		used = style.Of(fmt.Sprintf("%d%%", (100*u.used+u.window-1)/u.window))
+	}
+	right := []text.Span{dot, used, dot, text.Dim.Of(dollars(u.spent.USD()))}
+	if width >= 80 {
+		right = slices.Insert(right, 2, text.Dim.Of(" of window"))
+	}
+	model := text.Fit(width-2-text.Width(left...)-text.Width(right...), text.Dim.Of(u.model))
+	return text.Spread(width, left, append(model, right...))
+}
+
+func dollars(usd *float64) string {
+	if usd == nil {
+		return "$?"
+	}
+	return fmt.Sprintf("$%.2f", *usd)
+}
+
+// mode is a permission mode as the user sees it.
+type mode struct {
+	permission.Mode
+	label, about string
+	style        text.Style
+}
+
+// modes has those that Shift-Tab goes through first.
+var modes = []mode{
+	{permission.Sandbox, "auto", "What can be undone runs; the rest asks", text.Good},
+	{permission.Default, "ask first", "Edits and commands ask", text.Plain},
+	{permission.AcceptEdits, "accept edits", "Edits run; commands ask", text.Keyword},
+	{permission.Plan, "plan", "Nothing changes until you approve a plan", text.Accent},
+	{permission.DontAsk, "never ask", "What would ask is refused", text.Warn},
+	{permission.Bypass, "bypass", "Nothing asks; only if rein was started so", text.Bad | text.Bold},
+}
+
+const cycled = 4
+
+func modeNamed(name string) mode {
+	return modes[slices.IndexFunc(modes, func(m mode) bool { return string(m.Mode) == name })]
+}
+
+func (u *ui) cycleMode() {
+	if u.agent != nil {
+		next := modes[min(slices.Index(modes, modeNamed(u.agent.PermissionMode()))+1, cycled)%cycled]
+		u.report(u.agent.SetPermissionMode(string(next.Mode)))
+		u.hint = next.about
+	}
+}
+
+// spin is how long the spinner stays on one picture.
+const spin = 125 * time.Millisecond
+
+// activity is the one line that says what rein is doing.
+func (u *ui) activity(width int) []text.Line {
+	if u.job == nil {
+		return nil
+	}
+	pictures, took := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"), time.Since(u.job.began)
+	spinner := string(pictures[int(took/spin)%len(pictures)]) + " "
+	doing, facts := text.Accent.Of(spinner+u.job.doing), fmt.Sprintf("  %v · esc interrupts", took.Truncate(time.Second))
+	if i := slices.IndexFunc(u.todos, func(t plan.Todo) bool { return t.Status == "in_progress" }); i >= 0 && u.job.steers {
+		doing = text.Accent.Of(spinner + clip.Line(cmp.Or(u.todos[i].ActiveForm, u.job.doing), 200))
+	}
+	if r := u.retry; r != nil {
+		doing = text.Warn.Of(spinner + clip.Line(r.Err.Cause(), 200))
+		facts = fmt.Sprintf("  retry %d of %d", r.Attempt, r.Of)
+		if left := time.Until(r.at); left > 0 {
+			facts += fmt.Sprint(" in ", (left + time.Second).Truncate(time.Second))
+		}
+	}
+	return []text.Line{text.Row(text.Fit(width, append(text.Fit(width-text.Columns(facts), doing), text.Dim.Of(facts))...)...)}
+}
+
+const todoRows = 6
+
+// viewTodos shows the items around the first that is open, while there is one.
+func viewTodos(list plan.List, width, rows int) (lines []text.Line) {
+	open := slices.IndexFunc(list, func(t plan.Todo) bool { return t.Status != "completed" })
+	if open < 0 {
+		return nil
+	}
+	rows = max(rows, 1)
+	top := max(0, min(open-rows/3, len(list)-rows))
+	for i, todo := range list[top:min(len(list), top+rows)] {
+		mark, style := text.Dim.Of("  ○ "), text.Plain
+		switch todo.Status {
+		case "completed":
+			mark, style = text.Good.Of("  ✓ "), text.Dim
+		case "in_progress":
+			mark, style = text.Accent.Of("  ▸ "), text.Bold
+		}
+		var more text.Span
+		if after := len(list) - top - rows; i == rows-1 && after > 0 {
+			more = text.Dim.Of(fmt.Sprintf("  and %d more", after))
+		}
+		lines = append(lines, text.Row(append(text.Fit(width-text.Width(more), mark, style.Of(clip.Line(todo.Content, 4*width))), more)...))
+	}
+	return lines
+}
+
+const queueRows = 4
+
+// viewQueue shows what the user has sent and the model has not seen yet.
+func (u *ui) viewQueue(width int) (lines []text.Line) {
+	for i, line := range slices.Concat(u.sent, u.queued) {
+		when := "after this: "
+		if i < len(u.sent) {
+			when = "next step: "
+		}
+		if i == queueRows {
+			return append(lines, transcript.Notice(fmt.Sprintf("and %d more", len(u.sent)+len(u.queued)-i))(width, false)...)
+		}
+		lines = append(lines, text.Row(text.Fit(width, text.Dim.Of("  ↳ "+when), text.Plain.Of(clip.Line(line, 4*width)))...))
+	}
+	return lines
+}
