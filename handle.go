@@ -42,7 +42,8 @@ func (a *Agent) Models(ctx context.Context) (choices []ModelChoice, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, offer := range providers.Offers(ctx, false) {
+	offers, err := providers.Offers(ctx, false)
+	for _, offer := range offers {
 		for _, m := range offer.Models {
 			choice := ModelChoice{Name: offer.Provider.Name + "/" + m.ID}
 			if m.Window > 0 {
@@ -54,7 +55,7 @@ func (a *Agent) Models(ctx context.Context) (choices []ModelChoice, err error) {
 			choices = append(choices, choice)
 		}
 	}
-	return choices, nil
+	return choices, err
 }
 
 // maxFiles bounds [Agent.Files], for a folder as large as a home.
