@@ -167,3 +167,13 @@ func TestProviderJudgesWithItsSmallModel(tt *testing.T) {
 	e := t.run(llmtest.Steps(), "--model", "deepseek", "--goal", "It is done.", "--max-turns", "1")
 	equal(t, e.requests[0].Model+" "+e.requests[1].Model, "deepseek-v4-pro deepseek-flash")
 }
+
+func TestProviderWiresCompactWithoutUsageOrAKnownWindow(tt *testing.T) {
+	providerWires(tt, func(t *trial, flags ...string) {
+		task := &longTask{steps: 12, summaries: digest, usage: &llm.Usage{}}
+		t.has(t.run(task.script, append(flags, "--settings", `{"compactAtTokens": 12000}`)...).exits(0).stderr, "Compacted")
+		t.model.SetWindow(16_000)
+		task = &longTask{steps: 12, summaries: digest}
+		equal(t, t.run(task.script, flags...).exits(0).last().Has("DIGEST"), true)
+	})
+}

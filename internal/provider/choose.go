@@ -14,7 +14,7 @@ import (
 // ErrNoProvider means that there is no model to use until the user sets one up.
 var ErrNoProvider = errors.New(`no API key is set, and no local server answers. To try rein without either: rein demo
 Set a key: ANTHROPIC_API_KEY, OPENAI_API_KEY, DEEPSEEK_API_KEY, GEMINI_API_KEY, OPENROUTER_API_KEY… or run rein login in a terminal.
-For another server, set OPENAI_BASE_URL or ANTHROPIC_BASE_URL too. Ollama and llama.cpp only need to be running.`)
+For another server, set OPENAI_BASE_URL or ANTHROPIC_BASE_URL too. Ollama and llama.cpp only need to be running`)
 
 // MissingKey says that the provider which the user named has no key.
 type MissingKey struct {

@@ -43,6 +43,9 @@ type description struct {
 // describe puts together the tables and the settings, the weakest first.
 func (s *Set) describe(p *Provider, a access, id string) (description, error) {
 	d := description{Info: llm.Lookup(id), quirks: p.Quirks}
+	if p.Local { // where a model that is named after Claude is not one
+		d.Info = llm.Info{ID: id}
+	}
 	if p.Wire != "messages" || d.Family != llm.Claude && p.Name != anthropicName {
 		d.Family, d.DefersTools = p.Name+"/"+id, false // its reasoning means nothing anywhere else
 	}

@@ -54,12 +54,15 @@ func (s *Set) fill(ctx context.Context, o *Offer, all bool) {
 	p, a := o.Provider, s.access(o.Provider)
 	served, err := s.list(ctx, p, a)
 	switch failure := llm.AsError(err); {
-	case err != nil && (failure == nil || failure.Kind != llm.BadRequest || len(p.Models) == 0):
+	case err != nil && (failure == nil || failure.Kind != llm.BadRequest || p.Model == ""):
 		o.Err = err
 		return
 	case err != nil: // the server has no list, which not all have
 		for _, id := range slices.Sorted(maps.Keys(p.Models)) {
 			served = append(served, llm.Info{ID: id})
+		}
+		if _, listed := findFacts(p.Models, p.Model); !listed {
+			served = append(served, llm.Info{ID: p.Model})
 		}
 	}
 	for _, told := range served {

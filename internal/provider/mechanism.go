@@ -22,12 +22,15 @@ func (s *Set) Mechanism(named bool) agent.Mechanism {
 				logged = name
 			}
 		},
-		Start: func(ctx context.Context, a *agent.Agent) error { return s.start(ctx, a, named, logged) },
-		BeforeStep: func(ctx context.Context, a *agent.Agent) ([]*session.Record, error) {
-			// A local server answers at once, and its window may be too small for the usual prompt.
-			if m, ok := a.Model().(*Model); ok {
-				m.inquire(ctx, false, m.provider.Local)
+		Start: func(ctx context.Context, a *agent.Agent) error {
+			err := s.start(ctx, a, named, logged)
+			if err == nil {
+				inquireEarly(ctx, a)
 			}
+			return err
+		},
+		BeforeStep: func(ctx context.Context, a *agent.Agent) ([]*session.Record, error) {
+			inquireEarly(ctx, a) // the model may have changed
 			return nil, nil
 		},
 		WrapModel: func(ctx context.Context, step *agent.Step, next agent.ModelFunc) (*llm.Message, error) {
@@ -40,6 +43,14 @@ func (s *Set) Mechanism(named bool) agent.Mechanism {
 			}
 			return reply, err
 		},
+	}
+}
+
+// inquireEarly waits for a local server, which answers at once, and whose window
+// may be too small for the usual prompt.
+func inquireEarly(ctx context.Context, a *agent.Agent) {
+	if m, ok := a.Model().(*Model); ok {
+		m.inquire(ctx, false, m.provider.Local)
 	}
 }
 

@@ -210,7 +210,7 @@ func FuzzList(f *testing.F) {
 func BenchmarkOpen(b *testing.B) {
 	for _, key := range []string{"ANTHROPIC_API_KEY=sk-ant-made-up", "OPENROUTER_API_KEY=sk-or-made-up"} {
 		cfg := load(b, "", key).cfg
-		b.Run(key[:strings.Index(key, "_")], func(b *testing.B) {
+		b.Run(strings.Split(key, "_")[0], func(b *testing.B) {
 			for b.Loop() {
 				s, err := Load(cfg)
 				if _, fault := s.Open(b.Context(), ""); err != nil || fault != nil {

@@ -20,7 +20,7 @@ var (
 	apis  = map[string]func(llm.Info, Config) (llm.Served, error){"chat": Chat, "responses": Responses}
 )
 
-func serve(tb testing.TB, api string, reply llmtest.Reply) (*llmtest.Server, llm.Model) {
+func serve(tb testing.TB, api string, reply llmtest.Reply) llm.Model {
 	tb.Helper()
 	server, err := llmtest.Start(func(*llmtest.Request) llmtest.Reply { return reply })
 	if err != nil {
@@ -31,7 +31,7 @@ func serve(tb testing.TB, api string, reply llmtest.Reply) (*llmtest.Server, llm
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return server, m
+	return m
 }
 
 func fold(a api, events ...string) *llm.Message {
@@ -129,7 +129,7 @@ func TestThinkTagsSplitAlikeHoweverTheyAreCut(t *testing.T) {
 // Whatever the loop can put in a window, the strict server takes on each API.
 func TestAnyConversationIsValid(t *testing.T) {
 	for api := range apis {
-		_, m := serve(t, api, llmtest.Say("ok"))
+		m := serve(t, api, llmtest.Say("ok"))
 		block := rapid.SampledFrom([]llm.Block{llm.Text("a \"b\"\n"), llm.Text(" "), llm.Media("image/png", []byte("png")), llm.Media(pdf, []byte("pdf"))})
 		proptest.Check(t, func(rt *rapid.T) {
 			messages := []*llm.Message{llm.UserMessage(llm.Text("start"))}
@@ -175,7 +175,7 @@ func FuzzReply(f *testing.F) {
 
 func BenchmarkStream20000Deltas(b *testing.B) {
 	for api := range apis {
-		_, m := serve(b, api, llmtest.Reply{Text: strings.Repeat("word ", 20_000), Deltas: 20_000})
+		m := serve(b, api, llmtest.Reply{Text: strings.Repeat("word ", 20_000), Deltas: 20_000})
 		b.Run(api, func(b *testing.B) {
 			for b.Loop() {
 				if _, err := m.Stream(b.Context(), hello); err != nil {
