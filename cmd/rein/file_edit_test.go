@@ -166,3 +166,14 @@ func TestFileDiffIsForTheFrontOnly(tt *testing.T) {
 	t.has(e.stdout, `"diff":"--- f\n+++ f\n@@ -1,2 +1,2 @@\n keep\n-old\n+new\n"`)
 	equal(t, e.requests[1].Result(), "Edited f at line 2.")
 }
+
+func TestFileSavedInALegacyEncodingSinceItWasRead(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("8", "\ufeff中 x\n")
+	t.put("16", "\xff\xfex\x00")
+	r := fileTry(t, fileRead("8"), fileRead("16"), bash(`printf '\xd6\xd0 x\n' | tee 8 > 16`), fileEdit("8", "x", "文"), fileRead("8"), fileRead("16"))
+	fileRefused(t, r[3], "not Unicode")
+	t.has(r[4].Text, "not Unicode")
+	t.has(r[5].Text, "not Unicode")
+	equal(t, t.get("8"), "\xd6\xd0 x\n")
+}

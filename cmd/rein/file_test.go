@@ -152,3 +152,11 @@ func TestFileReadNotebook(tt *testing.T) {
 	t.has(r[3].Text, `"nbformat"`)
 	t.has(r[4].Text, "<<<<<<< HEAD")
 }
+
+func TestFileAllowLargeIsAdvisedOnlyOnce(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("f", strings.Repeat("x", 9000))
+	r := t.tryWith([]string{"--settings", window(16_000)}, fileRead("f", "allow_large", true))
+	t.has(r[0].Text, "[cut: ", "use a command")
+	t.lacks(r[0].Text, "allow_large")
+}

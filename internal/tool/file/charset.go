@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -28,9 +29,11 @@ var byteOrderMarks = [...]struct{ mark, name string }{
 const utf32Mark = "\xff\xfe\x00\x00"
 
 // charsetOf goes by the file's byte order mark, else by the encoding named
-// now, else by the one named before, unless the file has since become UTF-8.
+// now, else by the one that it was last read in. Of a file that has changed
+// since, only a legacy encoding is still believed, and not if it is UTF-8 now.
 func charsetOf(o *opened, named string, known knowledge) (c charset, err error) {
-	if named == "" && known.encoding != "" && (known.digest == o.digest || !utf8.Valid(o.content)) {
+	legacy := known.encoding != "" && !strings.HasPrefix(known.encoding, "utf-")
+	if named == "" && (known.digest == o.digest || legacy && !utf8.Valid(o.content)) {
 		named = known.encoding
 	}
 	for _, b := range byteOrderMarks {

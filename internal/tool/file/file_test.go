@@ -104,7 +104,7 @@ func FuzzExcerpt(f *testing.F) {
 		var got, want strings.Builder
 		var starts []int
 		for e := (excerpt{more: true}); e.more; {
-			e = must(excerptOf(t.Context(), strings.NewReader(text), e.last+1, budget{int(limit) + 1, 100, len(text)}))
+			e = must(excerptOf(t.Context(), strings.NewReader(text), e.last+1, budget{int(limit) + 1, 100, len(text), false}))
 			got.Write(e.text)
 			starts = append(starts, e.first)
 		}

@@ -24,7 +24,10 @@ const (
 )
 
 // budget is how much one Read may show.
-type budget struct{ lines, bytes, lineBytes int }
+type budget struct {
+	lines, bytes, lineBytes int
+	large                   bool // allow_large has raised them already
+}
 
 // excerpt is a run of lines as the model is shown them.
 type excerpt struct {

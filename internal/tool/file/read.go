@@ -42,9 +42,9 @@ const (
 )
 
 func (in readInput) budget(room int) budget {
-	b := budget{cmp.Or(in.Limit, defaultLines), defaultBytes, maxLineBytes}
+	b := budget{cmp.Or(in.Limit, defaultLines), defaultBytes, maxLineBytes, false}
 	if in.AllowLarge {
-		b = budget{cmp.Or(in.Limit, largeBytes), largeBytes, largeBytes}
+		b = budget{cmp.Or(in.Limit, largeBytes), largeBytes, largeBytes, true}
 	}
 	if room > 0 { // the last line may start just short of the limit
 		b.bytes, b.lineBytes = min(b.bytes, room*3/4), min(b.lineBytes, room/4)
@@ -159,7 +159,9 @@ func viewLines(ctx context.Context, text io.Reader, offset int, b budget, whole 
 		}
 		e.text = fmt.Appendf(e.text, ". For more, set offset to %d.]\n", e.last+1)
 	}
-	if e.cut && b.lineBytes <= maxLineBytes {
+	if e.cut && b.large {
+		e.text = append(e.text, "[To see more of a cut line, use a command.]\n"...)
+	} else if e.cut {
 		e.text = append(e.text, "[To see more of a cut line, set allow_large to true, with its offset and a limit of 1.]\n"...)
 	}
 	if e.invalid {
