@@ -171,6 +171,7 @@ func TestGoalReminderToCheck(tt *testing.T) {
 		"run, then edit":   {[]llmtest.Reply{llmtest.Use(bash("true"), planWrite("f"))}, 1},
 		"only once":        {[]llmtest.Reply{write, goalDone, again}, 1},
 		"edit, then run":   {[]llmtest.Reply{llmtest.Use(planWrite("f"), bash("false"))}, 0},
+		"run was refused":  {[]llmtest.Reply{llmtest.Use(planWrite("f"), bash("git push"))}, 1},
 		"edit that failed": {[]llmtest.Reply{llmtest.Use(call("Edit", args{"file_path": "no", "old_string": "a", "new_string": "b"}))}, 0},
 	} {
 		tt.Run(name, func(tt *testing.T) {

@@ -42,7 +42,7 @@ func (e *edits) watch(ctx context.Context, call *agent.Call, next agent.ToolFunc
 	result := next(ctx, call)
 	inProject := func(path string) bool { return workspace.Within(e.root, path) }
 	switch was := e.unchecked.Load(); {
-	case was && call.Effects.Command != "":
+	case was && call.Effects.Command != "" && !refused(result):
 		result.Records = append(result.Records, unchecked.New(false))
 	case !was && call.Effects.Command == "" && !result.IsError && slices.ContainsFunc(call.Effects.Writes, inProject):
 		result.Records = append(result.Records, unchecked.New(true))

@@ -64,7 +64,7 @@ type checker struct {
 
 	terms    terms          // as the model was told them
 	failures map[string]int // by check, since the user's last input
-	replied  bool           // the model has, in this run
+	replied  bool           // the model has, since then
 }
 
 // New returns the mechanism.
@@ -94,19 +94,19 @@ func (c *checker) observe(r *session.Record) {
 	if t, ok := agreed.Of(r); ok {
 		c.terms = t
 	}
-	c.replied = c.replied || r.From == session.FromModel
-	if stop, ok := agent.Stopped.Of(r); ok {
-		// A run with no reply, such as one that only compacts, has checked nothing.
-		if stop.Reason == agent.Completed && c.replied {
-			c.terms = terms{}
-			c.edits.unchecked.Store(false)
-		}
-		c.replied = false
+	// A run with no reply, such as one that only compacts, has checked nothing.
+	if stop, ok := agent.Stopped.Of(r); ok && stop.Reason == agent.Completed && c.replied {
+		c.terms = terms{}
+		c.edits.unchecked.Store(false)
 	}
 	if v, ok := checked.Of(r); ok && !v.Passed {
 		c.failures[v.Check]++
 	}
-	if r.From == session.FromUser {
+	switch r.From {
+	case session.FromModel:
+		c.replied = true
+	case session.FromUser:
+		c.replied = false
 		clear(c.failures)
 	}
 }

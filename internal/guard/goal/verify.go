@@ -33,7 +33,7 @@ func (c *checker) verify(ctx context.Context, a *agent.Agent) (bool, error) {
 		return false, ctx.Err()
 	case result.Stop != nil:
 		return false, result.Stop
-	case slices.ContainsFunc(result.Records, isDenial): // no work of the model's will mend that
+	case refused(result): // no work of the model's will mend that
 		return false, &agent.Stop{Reason: Unmet, Detail: "The work is unchecked, since the --verify command was not allowed to run. " + output}
 	}
 	v := verdict{"--verify", !result.IsError, clip.Line(command, 100)}
@@ -58,7 +58,10 @@ func (c *checker) runFromStart(ctx context.Context, a *agent.Agent, command stri
 		agent.Advice{Verdict: agent.Allow, Reason: "the user gave it with --verify"})
 }
 
-func isDenial(r *session.Record) bool { return r.Type == string(agent.Denied) }
+// refused reports whether a guard kept the call from running.
+func refused(result agent.Result) bool {
+	return slices.ContainsFunc(result.Records, func(r *session.Record) bool { return r.Type == string(agent.Denied) })
+}
 
 // quote marks each line of text as someone else's, and keeps it from closing
 // the reminder that holds it.
