@@ -15,7 +15,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // Part is the tables of one part of rein.
@@ -36,6 +37,9 @@ const options = "_busy_timeout=30000&_journal_mode=WAL&_synchronous=NORMAL&_txlo
 func Open(ctx context.Context, dir string, part Part) (*sql.DB, error) {
 	path := filepath.Join(dir, "state.db")
 	db, err := open(ctx, path, part)
+	if e, ok := errors.AsType[*sqlite.Error](err); ok && (e.Code() == sqlite3.SQLITE_NOTADB || e.Code() == sqlite3.SQLITE_CORRUPT) {
+		return nil, fmt.Errorf("%s is damaged (%w): move it away, and rein makes a new one", path, err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be opened: %w", path, err)
 	}

@@ -90,3 +90,13 @@ func TestProcessesLoseNoUpdate(t *testing.T) {
 		t.Errorf("counted %s of 150", n)
 	}
 }
+
+func TestDamagedFileIsNamedWithTheCure(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "state.db"), []byte(strings.Repeat("junk", 2000)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Open(t.Context(), dir, counter); err == nil || !strings.Contains(err.Error(), "move it away") {
+		t.Errorf("got %v", err)
+	}
+}
