@@ -20,7 +20,7 @@ const (
 	toolName = "Memory"
 	// promptBudget bounds the list of notes in the prompt, and listBudget one
 	// that was asked for, in bytes.
-	promptBudget, listBudget = 900, 24 << 10
+	promptBudget, listBudget = 600, 24 << 10
 	// settle is how long the index is left alone at the start, so that the
 	// first steps and a short run pay nothing for it.
 	settle = 2 * time.Second
@@ -81,7 +81,7 @@ func (m *memory) section(_ context.Context, a *agent.Agent) (string, []*session.
 	if list == "" {
 		return "Memory saves what later sessions should know, and searches past ones.", nil, nil
 	}
-	return "# Memory\nYour notes from earlier sessions; they may be out of date. Memory reads, saves, forgets and searches them.\n" + list, nil, nil
+	return "# Memory\nYour notes from earlier sessions, which may be out of date. Memory manages them.\n" + list, nil, nil
 }
 
 func (m *memory) keep() string {

@@ -126,7 +126,7 @@ func Gist(text string) string {
 		second, _, _ := strings.Cut(strings.TrimSpace(rest), "\n")
 		first = strings.TrimSuffix(strings.Trim(first, "# \t")+": "+second, ": ")
 	}
-	return clip.Line(cmp.Or(fields.String("description"), first), 140)
+	return clip.Line(cmp.Or(fields.String("description"), first), 100)
 }
 
 // check says why text cannot be a note.
