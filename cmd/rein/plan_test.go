@@ -9,6 +9,7 @@ import (
 	"rein/agent"
 	"rein/llm"
 	"rein/llm/llmtest"
+	"rein/session"
 )
 
 // planTodos makes a call of pairs of a status and a text.
@@ -234,4 +235,22 @@ func TestPlanOutlastsCompaction(tt *testing.T) {
 	said := t.planRun(a, agent.Completed)[0].Said
 	t.has(said, "A: CHOICE", "approved:\nEDITED", "[ ] ITEM")
 	t.lacks(said, "DRAFT", "Plan mode is on")
+}
+
+func TestPlanRewindTakesBackWhatTheModelKnew(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("f", "TEXT")
+	t.put("~/.claude/commands/rules.md", "Rules.\nBODY")
+	t.play(llmtest.Use(planTodos("pending", "EARLY")))
+	_, log := t.newestSession()
+	mark := strings.Count(t.get(log), "\n") - 1 // the header is no record
+	t.playWith([]string{"--continue"}, llmtest.Use(planTodos("pending", "LATE"), fileRead("f"), skillCall("rules", "")))
+	_, err := session.Rewind(log, mark)
+	t.must(err)
+
+	kept := t.planKept()
+	t.has(kept, "EARLY")
+	t.lacks(kept, "LATE", "BODY")
+	r := t.tryWith([]string{"--continue", "--fork-session"}, planWrite("f"), fileRead("f"), skillCall("rules", ""))
+	t.has(r[0].Text+r[1].Text+r[2].Text, "not Read it", "TEXT", "BODY")
 }

@@ -3,11 +3,14 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
 
+	"rein"
+	"rein/agent"
 	"rein/llm/llmtest"
 )
 
@@ -221,4 +224,83 @@ func TestSkillTermsLastOneTurn(tt *testing.T) {
 	equal(t, next.last().Model, e.requests[0].Model)
 	t.lacks(string(next.last().Body), `"effort":"low"`)
 	equal(t, t.exists("x"), true)
+}
+
+func TestSkillRulesOutSingleCommands(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("~/.claude/commands/careful.md", "---\ndisallowed-tools: Bash(rm *), Edit(docs/**)\n---\nCareful.")
+	t.put("f", "kept")
+	e := t.skillPrompt("/careful", []string{"--output-format", "json"},
+		llmtest.Use(bash("rm f"), bash("ls && rm -f f"), planWrite("docs/a"), planWrite("b"), bash("echo rm f > c"))).exits(0)
+	equal(t, strings.Count(e.last().Result(), "a skill rules out"), 3)
+	equal(t, t.get("f")+t.get("docs/a")+t.get("b")+t.get("c"), "keptxrm f\n")
+	equal(t, strings.Count(fmt.Sprint(e.result()["permission_denials"]), "tool_name"), 3)
+
+	// No work of the model's can make this check run, so it is not sent back.
+	e = t.skillPrompt("/careful", []string{"--verify", "rm f"}).exits(8)
+	equal(t, len(e.requests), 1)
+}
+
+func TestSkillTermsOutlastACompactionInMidRun(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("~/.claude/commands/careful.md", "---\ndisallowed-tools: Write\n---\nCareful.")
+	a, _ := t.planAgent(rein.Options{})
+	t.model.Play(func(r *llmtest.Request) llmtest.Reply {
+		if r.N == 0 {
+			a.Send(agent.Prompt("/compact"))
+		}
+		return llmtest.Steps(llmtest.Use(skillCall("careful", "")), llmtest.Say("An account."), llmtest.Use(planWrite("f")))(r)
+	})
+	a.Send(agent.Prompt("Do the task."))
+	equal(t, a.Run(t.Context()).Reason, agent.Completed)
+	t.has(t.model.Requests()[3].Result(), "a skill rules out Write")
+}
+
+// skillOfSize writes a skill whose body is about so many bytes, and returns that.
+func (t *trial) skillOfSize(name string, size int) string {
+	body := strings.Repeat(name+" rule\n", size/len(name+" rule\n")) + "END of " + name
+	t.put("~/.claude/commands/"+name+".md", body)
+	return body
+}
+
+func TestSkillIsKeptWholeOrNotAtAll(tt *testing.T) {
+	for _, tokens := range []int{32_000, 1_000_000} {
+		tt.Run(fmt.Sprint(tokens), func(tt *testing.T) {
+			t := newTrial(tt)
+			size := min(tokens/3, 64<<10) - 500 // one fits what a compaction keeps, and two do not
+			t.skillOfSize("first", size)
+			second := t.skillOfSize("second", size)
+			flags := []string{"--settings", window(tokens), "--continue"}
+			t.playWith(flags[:2], llmtest.Use(skillCall("first", "")), llmtest.Use(skillCall("second", "")))
+			t.skillPrompt("/compact", flags, llmtest.Say("An account.")).exits(0)
+			r := t.playWith(flags).last()
+			equal(t, r.Has(second) && r.Has("no room here for the skill first") && !r.Has("bytes left out"), true)
+		})
+	}
+}
+
+func TestSkillTooLongForAResultSaysWhereTheRestIs(tt *testing.T) {
+	t := newTrial(tt)
+	t.skillOfSize("long", 20_000)
+	r := t.tryWith([]string{"--settings", window(16_000)}, skillCall("long", "ARG"))
+	t.has(r[0].Text[len(r[0].Text)-400:], "Read the rest in "+t.path("~/.claude/commands/long.md"), "ARGUMENTS: ARG")
+	t.lacks(r[0].Text, "bytes left out")
+}
+
+func TestSkillsAndNotesLeaveTheFirstPromptSmall(tt *testing.T) {
+	t := newTrial(tt)
+	t.sh("git init -q")
+	t.setenv("OPENAI_BASE_URL="+t.model.URL, "OPENAI_API_KEY="+testKey)
+	notes := filepath.Dir(t.memoryEdit("x", "first"))
+	for i := range 100 { // short lines fill a budget to the brim, and quotes take two bytes in JSON
+		t.put(fmt.Sprintf("%s/n%d.md", notes, i), `Say "make"`)
+		t.put(fmt.Sprintf(".claude/commands/c%d.md", i%7), strings.Repeat(`Use when asked to "cut a release". `, 20))
+	}
+	for _, model := range []string{"opus", "glm-5.3", "openai/gpt-6.2-sol", "openai-chat/gpt-6.2-sol"} {
+		r := t.playWith([]string{"--model", model}).last()
+		t.has(r.System, " older: ", "- c6: Use when")
+		if len(r.Body) >= 8000 {
+			t.Errorf("%s: the first request has %d bytes", model, len(r.Body))
+		}
+	}
 }

@@ -48,7 +48,7 @@ func (s *skills) runTool(ctx context.Context, call *agent.Call, in input) (agent
 	case !skill.ForModel:
 		return agent.Errorf("Only the user can start this skill, by typing /%s.", skill.Name), nil
 	}
-	return s.load(ctx, call.Agent, skill, in.Args), nil
+	return s.load(ctx, call.Agent, skill, in.Args, call.Room), nil
 }
 
 func suggest(skills []Skill, query string) string {
@@ -82,7 +82,7 @@ func (s *skills) slashCommand(ctx context.Context, a *agent.Agent, in *agent.Inp
 	case !skill.ForUser:
 		return fmt.Errorf("/%s is for the model alone, as user-invocable says in %s. Ask for it in words", word, skill.Path)
 	}
-	result := s.load(ctx, a, skill, args)
+	result := s.load(ctx, a, skill, args, 0)
 	switch text := llm.JoinText(result.Content); {
 	case result.Stop != nil:
 		return result.Stop

@@ -18,8 +18,9 @@ const (
 	maxSnippets = 64
 	// maxText bounds a skill with its arguments and its snippets' output, in bytes.
 	maxText = 8 << 20
-	// maxKept bounds the skills that outlast a compaction, in bytes.
-	maxKept = maxBody + 8<<10
+	// maxKept bounds the skills that outlast a compaction, in bytes. It is under
+	// what a compaction takes from one mechanism, which would cut a skill in two.
+	maxKept = 104 << 10
 )
 
 // loaded is a skill that the model has been given.
@@ -35,8 +36,9 @@ type loaded struct {
 
 const wasLoaded session.Kind[loaded] = "skill"
 
-// load reads a skill afresh and fills it in.
-func (s *skills) load(ctx context.Context, a *agent.Agent, skill Skill, args string) agent.Result {
+// load reads a skill afresh and fills it in. If limit is not zero, the result
+// can hold only so many bytes.
+func (s *skills) load(ctx context.Context, a *agent.Agent, skill Skill, args string, limit int) agent.Result {
 	d, err := read(skill.Path)
 	if err != nil {
 		return agent.Errorf("%s cannot be loaded: %v.", skill.Path, err)
@@ -63,8 +65,11 @@ func (s *skills) load(ctx context.Context, a *agent.Agent, skill Skill, args str
 		f.result.Content, f.result.IsError = []llm.Block{llm.Text(fmt.Sprintf("%s cannot be loaded: %v.", skill.Path, err))}, true
 		return f.result
 	}
-	// A token is about four bytes, so this is a sixth of the window.
-	room := min(cmp.Or(a.Model().Info().Window*2/3, maxKept), maxKept)
+	if limit > 0 && len(body) > limit {
+		body = clip.Head(body, limit*9/10) + "\n[One result holds no more. Read the rest in " + skill.Path + "]"
+	}
+	// A token is about four bytes, so this is an eighth of the window.
+	room := min(cmp.Or(a.Model().Info().Window/2, maxKept), maxKept)
 	l := loaded{skill.Name, skill.Stamp, fmt.Sprintf("<skill name=%q folder=%q>\n%s\n</skill>", skill.Name, dir, body), room, termsOf(d)}
 	text := l.Text
 	if s.inWindow(l) {

@@ -32,8 +32,7 @@ type Options struct {
 	MayRead func(path string) bool
 	// Allow pre-approves permission rules until the user's next input.
 	Allow func(rules []string) error
-	// Matches reports whether a permission rule covers any part of a call. If
-	// it is nil, a rule covers every call of the tool that it names.
+	// Matches reports whether a permission rule covers any part of a call.
 	Matches func(rule string, call *agent.Call) (bool, error)
 	// OpenModel returns the model with this name.
 	OpenModel func(name string) (llm.Model, error)
@@ -147,7 +146,7 @@ func (s *skills) observe(r *session.Record) {
 		if s.told = nil; r.Epoch.Drop > 0 {
 			s.loaded = stillShown(s.loaded, r.Epoch.Lead)
 		}
-	case r.From == session.FromUser:
+	case r.From == session.FromUser && len(r.Message.Content) > 0: // /compact leaves none
 		s.turn.end()
 	case r.Type == string(agent.Stopped):
 		s.turn.end()

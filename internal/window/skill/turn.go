@@ -8,6 +8,7 @@ import (
 
 	"rein/agent"
 	"rein/llm"
+	"rein/session"
 )
 
 // terms are what skills change for the rest of the turn in which they load.
@@ -100,7 +101,9 @@ func (s *skills) watch(ctx context.Context, call *agent.Call, next agent.ToolFun
 	s.mu.Unlock()
 	for _, rule := range rules {
 		if s.covers(rule, call) {
-			return agent.Errorf("Not run: a skill rules out %s until the user's next message.", rule)
+			result := agent.Errorf("Not run: a skill rules out %s until the user's next message.", rule)
+			result.Records = []*session.Record{agent.Denied.New(agent.Denial{Tool: call.Tool.Name, CallID: call.ID, Input: call.Input})}
+			return result
 		}
 	}
 	return next(ctx, call)
@@ -108,10 +111,8 @@ func (s *skills) watch(ctx context.Context, call *agent.Call, next agent.ToolFun
 
 // covers errs on the safe side: a rule that cannot be judged covers its whole tool.
 func (s *skills) covers(rule string, call *agent.Call) bool {
-	if s.Matches != nil {
-		if matches, err := s.Matches(rule, call); err == nil {
-			return matches
-		}
+	if matches, err := s.Matches(rule, call); err == nil {
+		return matches
 	}
 	tool, _, _ := strings.Cut(rule, "(")
 	return strings.EqualFold(tool, call.Tool.Name)
