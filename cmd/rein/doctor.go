@@ -115,7 +115,7 @@ func (d *doctor) guards(ctx context.Context) {
 	if unconfined == "" {
 		d.report("sandbox", nil, "in force")
 	} else {
-		d.warn("sandbox", unconfined+"\ndocs/sandbox.md says what each system needs.")
+		d.warn("sandbox", unconfined+"\ndocs/security.md says, under Platforms, what each system needs.")
 	}
 }
 

@@ -1,0 +1,5 @@
+module rein/scripts/interop
+
+go 1.26.0
+
+require github.com/openai/openai-go/v3 v3.105.0
