@@ -5,15 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 
 	"rein/agent"
 	"rein/internal/front/tui/editor"
-	"rein/internal/front/tui/text"
 	"rein/internal/front/tui/transcript"
 	"rein/internal/guard/goal"
 	"rein/internal/guard/permission"
@@ -52,8 +49,8 @@ func commands() []command {
 		{"redo", "", "Take the last rewind back", idle, (*ui).unrewind},
 		{"clear", "", "Start a new session", idle, func(u *ui, _ string) { u.report(u.reopen("")) }},
 		{"resume", "[id]", "Go on with an earlier session", idle, (*ui).resume},
-		{"memory", "[search words | edit name | …]", "List or change the notes that last", anyStep, (*ui).memory},
-		{"permissions", "[explain command]", "List the permission rules", anyStep, (*ui).permissions},
+		{"memory", "[verb]", "List the notes; or show, search, edit or delete", anyStep, (*ui).memory},
+		{"permissions", "", "List the rules; or explain a command", anyStep, (*ui).permissions},
 		{"init", "", "Have the model write AGENTS.md", idle, func(u *ui, _ string) { u.send("/init", agent.Prompt(initPrompt)) }},
 		{"export", "[file]", "Save the conversation as Markdown", anyStep, (*ui).export},
 		{"copy", "", "Copy the last answer", anyStep, func(u *ui, _ string) { u.hint = "there is no answer yet"; u.copy(u.lastAnswer) }},
@@ -76,37 +73,6 @@ func findCommand(line string) (c *command, args string) {
 const initPrompt = "Study this project, then write AGENTS.md at its root, or improve the one that is there. " +
 	"It is read at the start of every session, so keep it under 60 lines, and to what the code does not make plain: " +
 	"the commands that build, test and lint (run them to be sure), how the parts fit together, and the conventions that a newcomer would break."
-
-var keyHelp = [][2]string{
-	{"enter", "Send; during a run, steer at the next step"},
-	{"tab", "During a run, queue for after it"},
-	{"shift+enter", `New line; also ctrl+j, or \ and enter`},
-	{"esc", "Interrupt; twice while idle, rewind"},
-	{"↑ ↓ ctrl+r", "What waits to be sent, and the history"},
-	{"shift+tab", "Next mode"},
-	{"ctrl+o", "Expand what is folded"},
-	{"pgup pgdn", "Scroll; drag the mouse to copy"},
-	{"ctrl+g", "Write in your editor"},
-	{"ctrl+v", "Paste an image"},
-	{"@file", "Attach a file"},
-	{"!command", "Run it, and let the model see"},
-	{"ctrl+d", "Leave"},
-}
-
-func (u *ui) help(string) {
-	rows := append(slices.Clip(keyHelp), [2]string{})
-	for _, c := range commands() {
-		rows = append(rows, [2]string{"/" + c.name, c.about})
-	}
-	u.transcript.Add(func(width int, _ bool) (lines []text.Line) {
-		const column = 16
-		for _, row := range rows {
-			name := []text.Span{text.Accent.Of("  " + row[0]), text.Spaces(column - 2 - text.Columns(row[0]))}
-			lines = append(lines, text.Hang(text.Wrap(width-column, text.Plain.Of(row[1])), name, []text.Span{text.Spaces(column)})...)
-		}
-		return lines
-	})
-}
 
 // show runs a subcommand beside whatever else goes on, and shows what it prints.
 func (u *ui) show(block func(string) transcript.Block, args ...string) {
@@ -195,7 +161,7 @@ func (u *ui) chooseMode(name string) {
 	}
 	var items []item
 	for _, m := range modes {
-		items = append(items, item{label: m.label + " (" + string(m.Mode) + ")", detail: m.about, pick: func() { u.chooseMode(string(m.Mode)) }})
+		items = append(items, item{label: string(m.Mode), detail: m.about, pick: func() { u.chooseMode(string(m.Mode)) }})
 	}
 	u.picker = &picker{title: "Mode"}
 	u.picker.fill(items)
@@ -245,27 +211,4 @@ func (u *ui) editOutside(before string) (after string, ok bool) {
 	var err error
 	u.detach(func() { after, err = editor.Outside(u.cfg.Getenv, before) })
 	return after, !u.report(err)
-}
-
-func (u *ui) export(name string) {
-	if name == "" {
-		name = "rein-" + u.agent.ID()[:8] + ".md"
-	}
-	path := name
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(u.cfg.Dir, name)
-	}
-	document, err := u.asMarkdown()
-	if u.report(err) {
-		return
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		u.report(fmt.Errorf("%w. Name a new file: /export FILE", err))
-		return
-	}
-	_, err = file.WriteString(document)
-	if !u.report(errors.Join(err, file.Close())) {
-		u.say("Saved the conversation to " + name + ".")
-	}
 }

@@ -47,7 +47,7 @@ func (u *ui) findCompletions(kind byte, source *[]item) {
 	a, cfg := u.agent, u.cfg
 	if kind == '/' {
 		for _, c := range commands() {
-			*source = append(*source, item{label: "/" + c.name, detail: strings.TrimSpace(c.about + "  " + c.hint)})
+			*source = append(*source, item{label: "/" + c.name, hint: c.hint, detail: c.about})
 		}
 	}
 	u.background(func() func() {
@@ -55,7 +55,7 @@ func (u *ui) findCompletions(kind byte, source *[]item) {
 		if kind == '/' {
 			for _, s := range skill.List(cfg) {
 				if c, _ := findCommand("/" + s.Name); c == nil && s.ForUser && s.Problem == nil {
-					items = append(items, item{label: "/" + s.Name, detail: strings.TrimSpace(s.Description + "  " + s.Hint)})
+					items = append(items, item{label: "/" + s.Name, hint: s.Hint, detail: s.Description})
 				}
 			}
 		} else if a != nil {

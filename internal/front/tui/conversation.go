@@ -117,7 +117,7 @@ func (u *ui) result(result llm.Block, detail []byte) {
 		u.transcript.Start(u.agent.Describe(u.calls[i]))
 	}
 	u.transcript.Finish(result, detail)
-	u.panels = slices.DeleteFunc(u.panels, func(p *panel) bool { return p.callID == result.ID })
+	u.dismiss(func(p *panel) bool { return p.callID == result.ID })
 }
 
 func (u *ui) stopped(stop agent.Stop) {

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
@@ -204,35 +203,4 @@ func (u *ui) searchHistory() {
 		items = append(items, item{label: entry, pick: func() { u.draft.Insert(entry) }})
 	}
 	u.picker.fill(items)
-}
-
-func (u *ui) mouse(event uv.MouseEvent) {
-	m := event.Mouse()
-	switch event.(type) {
-	case uv.MouseWheelEvent:
-		by := map[uv.MouseButton]int{uv.MouseWheelUp: -3, uv.MouseWheelDown: 3}[m.Button]
-		if len(u.panels) == 0 || m.Y < u.transcript.Height() || !u.panels[0].scroll(by) {
-			u.transcript.Scroll(by)
-		}
-	case uv.MouseClickEvent:
-		if u.selecting = m.Button == uv.MouseLeft && m.Y < u.transcript.Height(); u.selecting {
-			u.transcript.Press(m.X, m.Y)
-		}
-	case uv.MouseMotionEvent:
-		if u.selecting {
-			u.transcript.Drag(m.X, m.Y)
-		}
-	case uv.MouseReleaseEvent:
-		if u.selecting {
-			u.selecting = false
-			u.copy(u.transcript.Release())
-		}
-	}
-}
-
-func (u *ui) copy(s string) {
-	if s != "" {
-		screen.Copy(s)
-		u.hint = fmt.Sprintf("copied %d characters", len([]rune(s)))
-	}
 }

@@ -94,7 +94,6 @@ func (u *ui) trustPanel(grants []config.Grant) *panel {
 func (u *ui) openFirst() error {
 	err := u.open(u.Agent)
 	if !errors.Is(err, provider.ErrNoProvider) && !errors.As(err, new(provider.MissingKey)) {
-		u.next()
 		return err
 	}
 	u.ask(&panel{
@@ -119,6 +118,7 @@ func (u *ui) open(o rein.Options) error {
 	closeErr := u.closeAgent()
 	info := a.Model().Info()
 	u.conversation = conversation{agent: a, transcript: u.newTranscript(), fresh: !o.Continue && o.Resume == "", model: info.ID, window: info.Window}
+	u.panels = nil
 	u.report(closeErr)
 	for r, err := range session.Read(a.LogPath()) {
 		if !u.report(err) {

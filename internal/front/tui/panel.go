@@ -1,10 +1,8 @@
 package tui
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"rein/agent"
@@ -31,8 +29,10 @@ type panel struct {
 	writing bool
 	field   editor.Editor
 
-	lines            []text.Line // the body, laid out
-	width, top, room int
+	laidOut []text.Line // the body, at this width
+	width   int
+	// The view shows room rows of so many, from top on.
+	rows, top, room int
 }
 
 func yesOrNo(yes, no string) []agent.Choice {
@@ -41,10 +41,13 @@ func yesOrNo(yes, no string) []agent.Choice {
 
 func saidYes(a agent.Answer) bool { return slices.Contains(a.Keys, "yes") }
 
-func (u *ui) ask(p *panel) {
-	p.shown = time.Now()
-	if u.panels = append(u.panels, p); p.callID != "" {
-		u.display.alert("rein asks: " + p.title)
+func (u *ui) ask(p *panel) { p.shown, u.panels = time.Now(), append(u.panels, p) }
+
+// dismiss takes some panels away. One that comes up in their place is new to the user.
+func (u *ui) dismiss(gone func(*panel) bool) {
+	before := len(u.panels)
+	if u.panels = slices.DeleteFunc(u.panels, gone); len(u.panels) > 0 && len(u.panels) < before {
+		u.panels[0].shown = time.Now()
 	}
 }
 
@@ -135,85 +138,12 @@ func (p *panel) inWords(words string) agent.Answer {
 
 func (u *ui) answer(a agent.Answer) {
 	p := u.panels[0]
-	if u.panels = u.panels[1:]; len(u.panels) > 0 {
-		u.panels[0].shown = time.Now()
-	}
+	u.dismiss(func(other *panel) bool { return other == p })
 	p.answer(a)
 }
 
 // scroll reports whether the body is too long to show at once.
 func (p *panel) scroll(by int) bool {
-	p.top = max(0, min(p.top+by, len(p.lines)-p.room))
-	return len(p.lines) > p.room
-}
-
-// view lays the panel out in at most height rows. The choices come first, and
-// the body gets what is left.
-func (p *panel) view(width, height int, armed bool) part {
-	width -= 2
-	if p.width != width && p.body != nil {
-		p.width, p.lines = width, p.body(width, true)
-	}
-	var v part
-	v.add(text.Wrap(width, text.Bold.Of(p.title))...)
-	choices := p.viewChoices(width, armed)
-	if p.room = max(1, height-len(v.lines)-len(choices.lines)-2); len(p.lines) > p.room {
-		p.room = max(1, p.room-1)
-	}
-	if len(p.lines) > 0 {
-		long := p.scroll(0)
-		v.add(text.Line{})
-		v.add(p.lines[p.top:min(len(p.lines), p.top+p.room)]...)
-		if long {
-			v.add(text.Row(text.Fit(width, text.Warn.Of(fmt.Sprintf("lines %d-%d of %d · pgup, pgdn", p.top+1, p.top+p.room, len(p.lines))))...))
-		}
-	}
-	v.add(text.Line{})
-	v.join(choices)
-	v.indent(text.Warn.Of("┃ "))
-	return v
-}
-
-func (p *panel) viewChoices(width int, armed bool) (v part) {
-	for i, c := range p.options() {
-		mark, number, style := "  ", text.Accent, text.Plain
-		switch {
-		case !armed:
-			number, style = text.Dim, text.Dim
-		case i == p.at:
-			mark, style = "› ", text.Accent|text.Bold
-		}
-		margin := []text.Span{style.Of(mark), number.Of(fmt.Sprint(i+1, " "))}
-		if p.many && i < len(p.choices) {
-			margin = append(margin, style.Of(map[bool]string{true: "[x] ", false: "[ ] "}[slices.Contains(p.picked, c.Key)]))
-		}
-		spans := []text.Span{style.Of(c.Label)}
-		if detail, _, long := strings.Cut(c.Detail, "\n"); long && i == p.at {
-			spans = append(spans, text.Dim.Of("  "+c.Detail))
-		} else if detail != "" {
-			spans = append(spans, text.Dim.Of("  "+detail))
-		}
-		hang := text.Width(margin...)
-		v.add(text.Hang(text.Wrap(width-hang, spans...), margin, []text.Span{text.Spaces(hang)})...)
-	}
-	if p.writing {
-		field := fieldView(&p.field, width-4, 4, "")
-		field.indent(text.Spaces(4))
-		v.join(field)
-	}
-	return v
-}
-
-// keys says how to answer.
-func (p *panel) keys(armed bool) string {
-	switch {
-	case p.writing:
-		return "enter sends · esc goes back"
-	case !armed:
-		return "tab turns to the question"
-	case p.many:
-		return fmt.Sprintf("1-%d picks · enter answers", len(p.choices))
-	default:
-		return fmt.Sprintf("1-%d answers · esc stops", len(p.options()))
-	}
+	p.top = max(0, min(p.top+by, p.rows-p.room))
+	return p.rows > p.room
 }

@@ -14,8 +14,13 @@ import (
 // item is something to pick from a list.
 type item struct {
 	label, detail string
+	hint          string           // what may follow the label
 	preview       transcript.Block // may be nil
 	pick          func()
+}
+
+func (it item) name(width int, style text.Style) []text.Span {
+	return []text.Span{style.Of(clip.Line(it.label, 4*width)), text.Dim.Of(strings.TrimRight(" "+clip.Line(it.hint, 24), " "))}
 }
 
 // list is some items, one of which is selected.
@@ -36,7 +41,7 @@ func (l *list) view(width, height int) (lines []text.Line) {
 	shown := l.items[top:min(len(l.items), top+height)]
 	labels, details := 0, 0
 	for _, it := range shown {
-		labels, details = max(labels, text.Columns(clip.Line(it.label, 4*width))), max(details, text.Columns(clip.Line(it.detail, 4*width)))
+		labels, details = max(labels, text.Width(it.name(width, text.Plain)...)), max(details, text.Columns(clip.Line(it.detail, 4*width)))
 	}
 	labels = min(labels, max(width/2, width-4-details))
 	for i, it := range shown {
@@ -44,7 +49,7 @@ func (l *list) view(width, height int) (lines []text.Line) {
 		if top+i == l.at {
 			mark, style = "› ", text.Accent|text.Bold
 		}
-		spans := text.Fit(labels, style.Of(clip.Line(it.label, 4*width)))
+		spans := text.Fit(labels, it.name(width, style)...)
 		spans = append(spans, text.Spaces(labels-text.Width(spans...)+2), text.Dim.Of(clip.Line(it.detail, 4*width)))
 		lines = append(lines, text.Line{Margin: []text.Span{style.Of(mark)}, Spans: text.Fit(width-2, spans...)})
 	}

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -41,7 +42,7 @@ func (p *plain) take() error {
 		defer close(done)
 		for lines := bufio.NewReader(in); ; {
 			line, err := lines.ReadString('\n')
-			if err == io.EOF {
+			if errors.Is(err, io.EOF) {
 				p.mail.post(func() { p.quit(nil) })
 			}
 			if err != nil {
@@ -61,6 +62,8 @@ func (p *plain) take() error {
 }
 
 func (p *plain) release(bool) {
+	p.transcript.Refresh(plainWidth)
+	p.print(p.transcript.Unprinted())
 	if p.stopReading != nil {
 		p.stopReading()
 		p.stopReading = nil
@@ -89,6 +92,9 @@ func (p *plain) draw() {
 	p.print(p.transcript.Unprinted())
 	p.news("todos", p.todos.String())
 	p.news("hint", p.hint)
+	if command := p.transcript.Command(); command != "" {
+		p.news("command", "Running: "+command)
+	}
 	if r := p.retry; r != nil {
 		p.news("retry", fmt.Sprintf("%s. Retry %d of %d in %v.", r.Err.Cause(), r.Attempt, r.Of, r.Wait.Round(time.Second)))
 	}

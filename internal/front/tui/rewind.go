@@ -3,28 +3,15 @@ package tui
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"rein/agent"
 	"rein/internal/clip"
-	"rein/internal/config"
 	"rein/internal/front/tui/text"
 	"rein/internal/front/tui/transcript"
-	"rein/internal/workspace/undo"
-	"rein/internal/workspace/undo/tree"
 	"rein/session"
 )
-
-// change is what the agent did to files for one prompt, and has not been undone.
-type change struct {
-	id    string
-	seq   int
-	files []string
-	// fates says, by file, what undo would do other than restore it.
-	fates map[string]string
-}
 
 // rewound is how to take a rewind back.
 type rewound struct {
@@ -54,86 +41,17 @@ func (u *ui) rewind(string) {
 	})
 }
 
-// changesOf returns a session's changes, the newest first.
-func changesOf(ctx context.Context, cfg *config.Config, session string) (changes []change, err error) {
-	history, err := undo.Open(ctx, cfg)
-	if err != nil {
-		return nil, err
-	}
-	defer history.Close()
-	ws := cfg.Workspace()
-	for _, c := range inForce(history, session) {
-		plan, err := history.Undo(ctx, undo.Request{ID: c.ID})
-		if err != nil {
-			return nil, err
-		}
-		ch := change{id: c.ID, seq: c.Seq, fates: map[string]string{}}
-		for _, path := range c.Files.Paths() {
-			ch.files = append(ch.files, ws.Rel(path))
-		}
-		for _, a := range plan.Actions {
-			switch name := ws.Rel(a.Path); {
-			case a.Left != "":
-				ch.fates[name] = "stays: " + a.Left
-			case a.Merged:
-				ch.fates[name] = "your own edits to it are kept"
-			case a.After.Kind == tree.Absent:
-				ch.fates[name] = "is deleted"
-			}
-		}
-		changes = append(changes, ch)
-	}
-	return changes, nil
-}
-
-// inForce returns the checkpoints of a session that have changed files, and are not undone.
-func inForce(history *undo.History, session string) []*undo.Checkpoint {
-	return slices.DeleteFunc(slices.Clone(history.Checkpoints), func(c *undo.Checkpoint) bool {
-		return c.Session != session || c.Files.Undone || len(c.Files.Paths()) == 0
-	})
-}
-
-func (u *ui) diff(string) {
-	history, err := undo.Open(u.ctx, u.cfg)
-	if u.report(err) {
-		return
-	}
-	defer history.Close()
-	if len(inForce(history, u.agent.ID())) == 0 {
-		u.say("This session has changed no file.")
-	} else {
-		u.show(transcript.Patch, "diff", u.agent.ID())
-	}
-}
-
-// previewChanges lists the files that going back would change. Only the newest
-// change to a file can tell what others have done to it since.
-func previewChanges(changes []change) transcript.Block {
-	return func(width int, _ bool) (lines []text.Line) {
-		seen := map[string]bool{}
-		for _, c := range changes {
-			for _, name := range c.files {
-				if !seen[name] {
-					seen[name] = true
-					lines = append(lines, text.Wrap(width, text.Plain.Of(name), text.Warn.Of("  "+c.fates[name]))...)
-				}
-			}
-		}
-		heading := "No file has changed since."
-		if len(seen) > 0 {
-			heading = fmt.Sprintf("Files changed since: %d", len(seen))
-		}
-		return append(text.Wrap(width, text.Dim.Of(heading)), lines...)
-	}
-}
-
 func (u *ui) rewindPanel(to prompt, since []change) *panel {
 	choices := []agent.Choice{{Key: "conversation", Label: "The conversation"}, {Label: "Nothing"}}
 	if len(since) > 0 {
 		choices = slices.Insert(choices, 0, agent.Choice{Key: "files conversation", Label: "The files and the conversation"}, agent.Choice{Key: "files", Label: "The files"})
 	}
+	patch := transcript.Patch(u.patchSince(to.seq))
 	return &panel{
-		title: "Go back to before “" + clip.Line(to.text, 60) + "” with", body: previewChanges(since), choices: choices, chosen: true,
+		title: "What should go back to before “" + clip.Line(to.text, 60) + "”?", choices: choices, chosen: true,
+		body: func(width int, _ bool) []text.Line {
+			return slices.Concat(previewChanges(since)(width, true), []text.Line{{}}, patch(width, true))
+		},
 		answer: func(a agent.Answer) {
 			what := strings.Join(a.Keys, "")
 			if what == "" || u.job != nil {

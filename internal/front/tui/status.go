@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"rein/internal/clip"
@@ -13,14 +14,18 @@ import (
 	"rein/internal/window/plan"
 )
 
-// status is the last row. Where it is narrow, the model's name gives way.
+// status is the last row. Where it is narrow, words give way before facts do.
 func (u *ui) status(width int) text.Line {
 	if u.agent == nil {
 		return text.Line{}
 	}
+	mode, model, ofWindow := modeNamed(u.agent.PermissionMode()), u.model, " of window"
+	name := strings.TrimSuffix(string(mode.Mode), "Permissions") + " mode"
+	if width < 80 {
+		model, ofWindow = strings.TrimPrefix(model[strings.LastIndexByte(model, '/')+1:], "claude-"), ""
+	}
 	dot := text.Dim.Of(" · ")
-	mode := modeNamed(u.agent.PermissionMode())
-	left := []text.Span{mode.style.Of(mode.label)}
+	left := []text.Span{mode.style.Of(name)}
 	switch {
 	case u.sandboxed == nil:
 	case *u.sandboxed:
@@ -34,14 +39,10 @@ func (u *ui) status(width int) text.Line {
 		if u.used > u.window*3/4 {
 			style = text.Warn
 		}
-		used = style.Of(fmt.Sprintf("%d%%", (100*u.used+u.window-1)/u.window))
+		used = style.Of(fmt.Sprintf("%d%%%s", (100*u.used+u.window-1)/u.window, ofWindow))
 	}
 	right := []text.Span{dot, used, dot, text.Dim.Of(dollars(u.spent.USD()))}
-	if width >= 80 {
-		right = slices.Insert(right, 2, text.Dim.Of(" of window"))
-	}
-	model := text.Fit(width-2-text.Width(left...)-text.Width(right...), text.Dim.Of(u.model))
-	return text.Spread(width, left, append(model, right...))
+	return text.Spread(width, left, append(text.Fit(width-2-text.Width(left...)-text.Width(right...), text.Dim.Of(model)), right...))
 }
 
 func dollars(usd *float64) string {
@@ -54,18 +55,18 @@ func dollars(usd *float64) string {
 // mode is a permission mode as the user sees it.
 type mode struct {
 	permission.Mode
-	label, about string
-	style        text.Style
+	about string
+	style text.Style
 }
 
 // modes has those that Shift-Tab goes through first.
 var modes = []mode{
-	{permission.Sandbox, "auto", "What can be undone runs; the rest asks", text.Good},
-	{permission.Default, "ask first", "Edits and commands ask", text.Plain},
-	{permission.AcceptEdits, "accept edits", "Edits run; commands ask", text.Keyword},
-	{permission.Plan, "plan", "Nothing changes until you approve a plan", text.Accent},
-	{permission.DontAsk, "never ask", "What would ask is refused", text.Warn},
-	{permission.Bypass, "bypass", "Nothing asks; only if rein was started so", text.Bad | text.Bold},
+	{permission.Sandbox, "What can be undone runs; the rest asks", text.Good},
+	{permission.Default, "Edits and commands ask", text.Plain},
+	{permission.AcceptEdits, "Edits run; commands ask", text.Keyword},
+	{permission.Plan, "Nothing changes until you approve a plan", text.Accent},
+	{permission.DontAsk, "What would ask is refused", text.Warn},
+	{permission.Bypass, "Nothing asks; only if rein was started so", text.Bad | text.Bold},
 }
 
 const cycled = 4

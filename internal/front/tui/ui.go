@@ -123,6 +123,8 @@ func (u *ui) loop() {
 			u.signalled(s)
 		case <-clock.C:
 		}
+		u.next()
+		u.complete()
 		u.display.draw()
 		if wait := u.nextChange(); wait > 0 {
 			clock.Reset(wait)

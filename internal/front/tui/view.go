@@ -40,17 +40,19 @@ func (d *drawn) draw() {
 	d.transcript.Refresh(width)
 	bottom := d.bottom(width, height)
 	var v part
-	// What the terminal's own scrollback holds cannot be expanded there.
-	if room := max(0, height-len(bottom.lines)); d.inline && !d.transcript.Expanded() {
-		live := d.transcript.Live()
-		v.add(live[max(0, len(live)-room):]...)
-		v.join(bottom)
-		d.term.Inline(d.transcript.Unprinted(), v.frame(height))
-	} else {
-		v.add(d.transcript.View(room)...)
+	room := max(0, height-len(bottom.lines))
+	rows := d.transcript.View(room)
+	// The terminal's own scrollback can be neither expanded nor paged through from here.
+	if !d.inline || d.transcript.Expanded() || d.transcript.Scrolled() {
+		v.add(rows...)
 		v.join(bottom)
 		d.term.Full(v.frame(height))
+		return
 	}
+	live := d.transcript.Live()
+	v.add(live[max(0, len(live)-room):]...)
+	v.join(bottom)
+	d.term.Inline(d.transcript.Unprinted(), v.frame(height))
 }
 
 // bottom is all that is below the transcript.
@@ -62,7 +64,10 @@ func (u *ui) bottom(width, height int) (v part) {
 	case u.picker != nil:
 		v.join(u.picker.view(width, room))
 	case len(u.panels) > 0:
-		v.join(u.panels[0].view(width, room, u.armed()))
+		queue := u.viewQueue(width)
+		v.join(u.panels[0].view(width, room-len(queue), u.armed()))
+		v.add(queue...)
+		v.add(u.menu.view(width, max(1, min(menuRows, room-len(v.lines))))...)
 	default:
 		v.add(u.activity(width)...)
 		v.add(viewTodos(u.todos, width, min(todoRows, room/3))...)
@@ -109,7 +114,7 @@ func (u *ui) keysNow() string {
 	case u.picker != nil:
 		return "enter picks · esc closes"
 	case len(u.panels) > 0:
-		return u.panels[0].keys(u.armed())
+		return u.panels[0].keys(u.armed(), u.draft.Text() != "")
 	case u.transcript.Scrolled():
 		return "more below · ctrl+end"
 	case u.transcript.Expanded():

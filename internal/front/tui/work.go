@@ -45,7 +45,7 @@ func (u *ui) work(doing string, slow func(context.Context) (then func())) {
 			cancel()
 			u.job = nil
 			then()
-			u.next()
+			u.next() // before any key can get ahead of the queue
 		}
 	})
 }
@@ -86,6 +86,7 @@ func (u *ui) send(line string, in agent.Input) {
 		return
 	}
 	a, began := u.agent, time.Now()
+	u.panels = nil // they were about the conversation as it stood
 	u.work("Working", func(ctx context.Context) func() {
 		outcome := a.Run(ctx)
 		return func() { u.finished(outcome, time.Since(began)) }
@@ -161,6 +162,7 @@ func (u *ui) event(what any) {
 		u.transcript.Add(transcript.Notice(string(what)))
 	case agent.Question:
 		u.ask(u.question(what))
+		u.display.alert("rein asks: " + what.Title)
 	default:
 		u.progress(what)
 	}

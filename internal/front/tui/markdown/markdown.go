@@ -106,6 +106,7 @@ func (s *Stream) line(line string) {
 		s.items = s.items[:len(s.items)-1]
 	}
 	marker := body[:run(body, 0)]
+	_, listed := listMark(body, 0)
 	switch info := body[len(marker):]; {
 	case len(marker) >= 3 && strings.Contains("`~", marker[:1]) && !strings.Contains(info, "`"):
 		name, _, _ := strings.Cut(strings.TrimSpace(info), " ")
@@ -114,6 +115,8 @@ func (s *Stream) line(line string) {
 		s.add(func(width int) []text.Line {
 			return []text.Line{text.Row(text.Dim.Of(strings.Repeat("─", min(width, 40))))}
 		})
+	case indent >= 4 && len(s.items) == 0 && listed == 0: // code, by its indent
+		s.add(func(width int) []text.Line { return text.Chop(width, text.Plain.Of(line)) })
 	default:
 		s.prose(body, indent)
 	}
@@ -136,8 +139,9 @@ func (s *Stream) code(line, body string, indent int) {
 	}
 	spaces := len(line) - len(strings.TrimLeft(line, " "))
 	spans := f.code.Line(line[min(spaces, f.indent):])
-	margin := []text.Span{text.Spaces(f.indent)}
+	depth := f.indent
 	s.add(func(width int) []text.Line {
+		margin := []text.Span{text.Spaces(min(depth, width/2))}
 		return text.Filled(text.Hang(text.Chop(width-text.Width(margin...), spans...), margin, margin), text.Shade)
 	})
 }
@@ -166,6 +170,9 @@ func (s *Stream) prose(body string, indent int) {
 	}
 	spans := inline(strings.TrimRight(body, " \t"), style)
 	s.add(func(width int) []text.Line {
+		if text.Width(first...) > width/2 { // too deep to hang the text beside
+			return text.Wrap(width, slices.Concat(first[1:], spans)...)
+		}
 		lines := text.Hang(text.Wrap(width-text.Width(first...), spans...), nil, rest)
 		lines[0].Spans = slices.Concat(first, lines[0].Spans) // a bullet is worth copying
 		return lines

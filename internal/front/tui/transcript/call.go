@@ -78,7 +78,7 @@ func (c *call) title(width int, expanded bool) []text.Line {
 	}
 	name, facts := []text.Span{text.Bold.Of(c.Tool + " ")}, c.facts()
 	if expanded && c.Effects.Command != "" {
-		return Marked(width, mark, slices.Concat(name, Command(c.Effects.Command), facts)...)
+		return Marked(width, mark, slices.Concat(name, highlight(c.Effects.Command), facts)...)
 	}
 	if expanded {
 		return Marked(width, mark, slices.Concat(name, []text.Span{text.Plain.Of(c.subject)}, facts)...)
@@ -99,7 +99,7 @@ func (c *call) facts() (spans []text.Span) {
 	case !c.done:
 		took = time.Since(c.began).Truncate(time.Second)
 	case c.change.Path != "":
-		spans = Stat(c.change.Diff)
+		spans = stat(c.change.Diff)
 	case c.status.ExitCode > 0:
 		add(text.Bad, "exit %d", c.status.ExitCode)
 	case c.failed:
@@ -113,8 +113,8 @@ func (c *call) facts() (spans []text.Span) {
 	return spans
 }
 
-// Command highlights a shell command.
-func Command(command string) (spans []text.Span) {
+// highlight highlights a shell command.
+func highlight(command string) (spans []text.Span) {
 	code := syntax.For("sh")
 	for line := range strings.Lines(strings.TrimRight(command, "\n")) {
 		spans = append(spans, code.Line(line)...)

@@ -56,8 +56,8 @@ func startOf(span string) int {
 	return n
 }
 
-// Stat counts the lines that a diff adds and removes.
-func Stat(diff string) (spans []text.Span) {
+// stat counts the lines that a diff adds and removes.
+func stat(diff string) (spans []text.Span) {
 	count := map[byte]int{}
 	for _, l := range parseDiff(diff) {
 		count[l.sign]++
@@ -118,7 +118,7 @@ func Patch(patch string) Block {
 			if len(lines) > 0 {
 				lines = append(lines, text.Line{})
 			}
-			lines = append(lines, Marked(width, text.Dim.Of("● "), append([]text.Span{text.Bold.Of(name)}, Stat(diff)...)...)...)
+			lines = append(lines, Marked(width, text.Dim.Of("● "), append([]text.Span{text.Bold.Of(name)}, stat(diff)...)...)...)
 			lines = append(lines, Diff(file.Detail{Path: name, Diff: diff}, width)...)
 		}
 		return lines

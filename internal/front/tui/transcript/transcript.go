@@ -65,6 +65,7 @@ func (t *Transcript) add(e entry) {
 
 // Delta takes more of the reply.
 func (t *Transcript) Delta(d llm.Delta) {
+	t.running = nil // any that is left was a mechanism's own, and gets no record
 	if d.Type == llm.ThinkingBlock {
 		t.endProse()
 		t.reply.thinking.WriteString(d.Text)
@@ -151,6 +152,14 @@ func (t *Transcript) Hold(id string, waiting bool) {
 	if i := t.find(id); i >= 0 {
 		t.running[i].waiting, t.running[i].began = waiting, time.Now()
 	}
+}
+
+// Command returns the first command that is running, or "".
+func (t *Transcript) Command() string {
+	if i := slices.IndexFunc(t.running, func(c *call) bool { return c.Effects.Command != "" && !c.waiting }); i >= 0 {
+		return t.running[i].Effects.Command
+	}
+	return ""
 }
 
 // Running reports whether the call with this id has started and not finished.

@@ -1,17 +1,14 @@
 package tui
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"rein/internal/clip"
 	"rein/internal/front/tui/text"
 	"rein/internal/front/tui/transcript"
-	"rein/internal/tool/file"
-	"rein/llm"
+	"rein/internal/guard/permission"
 	"rein/session"
 )
 
@@ -19,7 +16,9 @@ import (
 func (u *ui) resume(id string) {
 	if id != "" {
 		o := u.options(id)
-		o.Model, o.PermissionMode = "", map[bool]string{true: o.PermissionMode}[o.PermissionMode == "bypassPermissions"]
+		if o.Model = ""; o.PermissionMode != string(permission.Bypass) { // which only a flag can give
+			o.PermissionMode = ""
+		}
 		u.report(u.open(o))
 		return
 	}
@@ -67,45 +66,4 @@ func ago(t time.Time) string {
 	default:
 		return t.Local().Format(time.DateOnly)
 	}
-}
-
-// asMarkdown writes out the conversation: what was said, the calls, and what they gave.
-func (u *ui) asMarkdown() (string, error) {
-	var b strings.Builder
-	fenced := func(language, code string) {
-		fence := "```"
-		for strings.Contains(code, fence) {
-			fence += fence
-		}
-		fmt.Fprintf(&b, "%s%s\n%s\n%[1]s\n\n", fence, language, strings.TrimRight(code, "\n"))
-	}
-	calls := map[string]llm.Block{}
-	for r, err := range session.Read(u.agent.LogPath()) {
-		if err != nil {
-			return "", err
-		}
-		switch r.From {
-		case session.FromUser:
-			fmt.Fprintf(&b, "## You\n\n%s\n\n## rein\n\n", r.Message.Text())
-		case session.FromModel:
-			if said := strings.TrimSpace(r.Message.Text()); said != "" {
-				b.WriteString(said + "\n\n")
-			}
-			for _, call := range r.Message.Calls() {
-				calls[call.ID] = call
-			}
-		case fromCommand:
-			fenced("", llm.JoinText(r.Message.Content[min(1, len(r.Message.Content)):]))
-		case session.FromTool:
-			result := r.Message.Content[0]
-			call := u.agent.Describe(calls[result.ID])
-			fmt.Fprintf(&b, "**%s**\n\n", call.Tool)
-			if change := new(file.Detail); json.Unmarshal(r.Data, change) == nil && change.Diff != "" {
-				fenced("diff", change.Diff)
-			} else {
-				fenced("", call.Subject(u.cfg.Dir)+"\n\n"+llm.JoinText(result.Content))
-			}
-		}
-	}
-	return clip.Inert(b.String()), nil
 }

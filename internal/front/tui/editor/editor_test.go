@@ -1,0 +1,77 @@
+package editor
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	"rein/internal/proptest"
+)
+
+func TestKeys(t *testing.T) {
+	for _, c := range []struct{ start, keys, want string }{
+		{"a👨‍👩‍👧", "backspace", "a|"},
+		{"one two-three", "ctrl+w", "one |"},
+		{"one two-three", "alt+backspace ctrl+a ctrl+y", "three|one two-"},
+		{"一二\n三", "home left left ctrl+k ctrl+k", "一|三"},
+		{"one two", "home alt+f alt+d", "one|"},
+		{"keep", "ctrl+u ctrl+_", "keep|"},
+	} {
+		var e Editor
+		e.Set(c.start)
+		for key := range strings.FieldsSeq(c.keys) {
+			e.Key(key)
+		}
+		if got := e.Before() + "|" + e.text[e.caret:]; got != c.want {
+			t.Errorf("%q after %s is %q, want %q", c.start, c.keys, got, c.want)
+		}
+	}
+}
+
+func TestNoKeyBreaksACharacterOrAFoldedPaste(t *testing.T) {
+	keys := strings.Fields("left right home end alt+b alt+f backspace delete ctrl+w alt+d ctrl+u ctrl+k ctrl+y ctrl+_")
+	proptest.Check(t, func(t *rapid.T) {
+		var e Editor
+		t.Repeat(map[string]func(*rapid.T){
+			"key": func(t *rapid.T) { e.Key(rapid.SampledFrom(keys).Draw(t, "key")) },
+			"type": func(t *rapid.T) {
+				e.Insert(rapid.SampledFrom([]string{"x", " ", "\n", "中文", "\t"}).Draw(t, "text"))
+			},
+			"paste": func(*rapid.T) { e.Paste(strings.Repeat("x\n", 10)) },
+			"row":   func(t *rapid.T) { e.MoveRow(rapid.SampledFrom([]int{-1, 1}).Draw(t, "by")) },
+			"": func(t *rapid.T) {
+				lines, x, y := e.View(10, 3)
+				if !utf8.ValidString(e.Before()) || strings.ContainsAny(e.Unfold(e.Text()), "[]") || x > 10 || y < 0 || y >= len(lines) {
+					t.Fatalf("%q, with the caret at %d: %d, %d", e.text, e.caret, x, y)
+				}
+			},
+		})
+	})
+}
+
+func TestHistoryKeepsTheDraftAndPassesOverDamage(t *testing.T) {
+	h := History{Path: filepath.Join(t.TempDir(), "history")}
+	if err := os.WriteFile(h.Path, []byte("{torn\r\n\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, sent := range []string{"a", "b\nc", "a"} {
+		if err := h.Add(sent); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var e Editor
+	var got []string
+	e.Set("draft")
+	for _, by := range []int{1, 1, 1, -1, -1, -1} {
+		h.Step(&e, by)
+		got = append(got, e.Text())
+	}
+	if want := []string{"a", "b\nc", "b\nc", "a", "draft", "draft"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
