@@ -118,11 +118,11 @@ func Fit(width int, spans ...Span) []Span {
 	if Width(spans...) <= width {
 		return spans
 	}
-	cut := Cut(spans, 0, width-1)
-	if Width(cut...) >= width {
-		cut = Cut(spans, 0, width-2)
+	cells, n := cellsOf(spans), 0
+	for used := 0; n < len(cells) && used+cells[n].width < width; n++ {
+		used += cells[n].width
 	}
-	return append(cut, Dim.Of("…"))
+	return append(spansOf(spans, cells[:n]), Dim.Of("…"))
 }
 
 // Spread returns a row with left at one end and right, if it fits, at the other.
