@@ -78,6 +78,13 @@ func (s *Step) Use(ctx context.Context, model llm.Model) error {
 	return nil
 }
 
+// Conclude returns text as if the model had ended its turn with it. A wrapper
+// that knows the answer so saves a request, and the stop checks still run.
+func (s *Step) Conclude(text string) *llm.Message {
+	s.Agent.Emit(llm.Delta{Type: llm.TextBlock, Text: text})
+	return &llm.Message{Role: llm.Assistant, ID: session.NewID(), Model: s.Model.Info().ID, Stop: llm.EndTurn, Content: []llm.Block{llm.Text(text)}}
+}
+
 // renewFor starts an epoch unless the present one suits the model.
 func (a *Agent) renewFor(ctx context.Context, model llm.Model) error {
 	switch {

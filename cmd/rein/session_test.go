@@ -154,3 +154,12 @@ func TestPromptComesFromArgumentAndStdin(tt *testing.T) {
 	t.stdin = strings.NewReader(strings.Repeat("x", 5<<20))
 	t.has(t.rein("-p", "big").exits(1).stderr, "larger than 4 MiB")
 }
+
+func TestCompactAfterAKillDoesNotCarryOn(tt *testing.T) {
+	t := newTrial(tt)
+	p := t.startStuck()
+	t.must(p.Process.Kill())
+	p.wait()
+	t.model.Play(llmtest.Steps(llmtest.Say("DIGEST")))
+	equal(t, len(t.rein("-p", "--continue", "/compact").exits(0).requests), 1)
+}

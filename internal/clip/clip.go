@@ -3,6 +3,7 @@
 package clip
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -29,6 +30,19 @@ func Tail(s string, n int) string {
 		s = s[1:]
 	}
 	return s
+}
+
+// Ends returns about n bytes from the two ends of s, with a line between them
+// that says how much is left out and, unless it is empty, why.
+func Ends(s string, n int, why string) string {
+	if len(s) <= n {
+		return s
+	}
+	head, tail := Head(s, n/2), Tail(s, n/2)
+	if why != "" {
+		why = ": " + why
+	}
+	return fmt.Sprintf("%s\n[%d bytes left out%s]\n%s", head, len(s)-len(head)-len(tail), why, tail)
 }
 
 // Line returns s on one line, with an ellipsis in place of what is past n bytes.

@@ -114,17 +114,12 @@ func (s *answer) section(context.Context, *agent.Agent) (text string, records []
 	return "", records, nil
 }
 
-// conclude makes an accepted answer the model's last reply. That saves a
-// request, and the run ends as any other does, stop checks included.
+// conclude makes an accepted answer the model's last reply.
 func (s *answer) conclude(ctx context.Context, step *agent.Step, next agent.ModelFunc) (*llm.Message, error) {
 	if step.Side || s.given == nil || s.news {
 		return next(ctx, step)
 	}
-	step.Agent.Emit(llm.Delta{Type: llm.TextBlock, Text: string(s.given)})
-	return &llm.Message{
-		Role: llm.Assistant, ID: session.NewID(), Model: step.Model.Info().ID, Stop: llm.EndTurn,
-		Content: []llm.Block{llm.Text(string(s.given))},
-	}, nil
+	return step.Conclude(string(s.given)), nil
 }
 
 const schemaCheck = "--json-schema"

@@ -110,7 +110,7 @@ newestFirst:
 			if !ok {
 				continue
 			}
-			e.Text = ends(e.Text, size/8)
+			e.Text = clip.Ends(e.Text, size/8, "")
 			line := jsonx.Line(e)
 			if room -= len(line); room < 0 {
 				lines = append(lines, earlierLeftOut)
@@ -134,12 +134,4 @@ func entryFor(role llm.Role, b llm.Block) (entry, bool) {
 	default:
 		return entry{Kind: "message", Text: b.Text}, b.Type == llm.TextBlock
 	}
-}
-
-// ends returns text, or its start and end in about size bytes.
-func ends(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", clip.Head(text, size/2), len(text)-size, clip.Tail(text, size/2))
 }

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"rein/internal/clip"
 	"rein/llm"
 )
@@ -96,19 +98,7 @@ func (o output) text() string {
 	if o.ErrorName != "" {
 		text = o.ErrorName + ": " + o.ErrorValue + "\n" + strings.Join(o.Traceback, "\n")
 	}
-	if text = withoutColours(text); len(text) > maxOutputBytes {
-		return fmt.Sprintf("%s\n[cut: %d bytes]\n%s", clip.Head(text, maxOutputBytes/2), len(text)-maxOutputBytes, clip.Tail(text, maxOutputBytes/2))
-	}
-	return text
-}
-
-// withoutColours drops the escape codes that tracebacks are full of.
-func withoutColours(text string) string {
-	parts := strings.Split(text, "\x1b[")
-	for i := 1; i < len(parts); i++ {
-		parts[i] = strings.TrimPrefix(strings.TrimLeft(parts[i], "0123456789;"), "m")
-	}
-	return strings.Join(parts, "")
+	return clip.Ends(ansi.Strip(text), maxOutputBytes, "") // tracebacks are full of colour codes
 }
 
 // view pages through the rendered cells, with the images of the lines shown.

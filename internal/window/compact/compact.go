@@ -42,7 +42,13 @@ type compactor struct {
 // New returns the mechanism. Its place is outside the retries.
 func New(o Options) agent.Mechanism {
 	c := &compactor{Options: o}
-	return agent.Mechanism{Name: name, Observe: c.observe, Input: c.input, BeforeStep: c.beforeStep, WrapModel: c.ask, WrapTool: c.boundResult}
+	return agent.Mechanism{
+		Name: name, Observe: c.observe, Input: c.input, BeforeStep: c.beforeStep, WrapModel: c.ask, WrapTool: c.boundResult,
+		Start: func(context.Context, *agent.Agent) error {
+			c.running = false // a run that was killed left no record of its end
+			return nil
+		},
+	}
 }
 
 const name = "compaction"

@@ -3,8 +3,6 @@ package compact
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"strings"
 	"sync/atomic"
 
 	"rein/agent"
@@ -105,19 +103,7 @@ func (g *gauge) boundResult(ctx context.Context, call *agent.Call, next agent.To
 	call.Room = max(room-remarks, least)
 	result := next(ctx, call)
 	for i, b := range result.Content {
-		result.Content[i].Text = middleOut(b.Text, call.Room+remarks, "the model's window is small; ask for less at a time")
+		result.Content[i].Text = clip.Ends(b.Text, call.Room+remarks, "the model's window is small; ask for less at a time")
 	}
 	return result
-}
-
-// middleOut returns about size bytes of text, from its two ends.
-func middleOut(text string, size int, why string) string {
-	if len(text) <= size {
-		return text
-	}
-	head, tail := clip.Head(text, size*2/3), clip.Tail(text, size/3)
-	if i := strings.LastIndexByte(head, '\n'); i > len(head)/2 {
-		head = head[:i]
-	}
-	return fmt.Sprintf("%s\n[%d bytes left out: %s]\n%s", head, len(text)-len(head)-len(tail), why, tail)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"rein/agent"
+	"rein/internal/clip"
 	"rein/llm"
 	"rein/session"
 )
@@ -36,14 +37,14 @@ func (q *requests) before(staying, budget int) (texts []string, cut bool) {
 		return texts, false
 	}
 	const why = "the log has the whole message"
-	first := middleOut(texts[0], max(budget/2, budget-len(strings.Join(texts[1:], ""))), why)
+	first := clip.Ends(texts[0], max(budget/2, budget-len(strings.Join(texts[1:], ""))), why)
 	var newest []string
 	for i, room := len(texts)-1, budget-len(first); i > 0; i-- {
 		if len(texts[i]) > room && newest != nil {
 			newest = append(newest, fmt.Sprintf("[%d more of the user's messages are in the log only]", i))
 			break
 		}
-		newest, room = append(newest, middleOut(texts[i], max(room, 0), why)), room-len(texts[i])
+		newest, room = append(newest, clip.Ends(texts[i], max(room, 0), why)), room-len(texts[i])
 	}
 	slices.Reverse(newest)
 	return append([]string{first}, newest...), true
@@ -59,7 +60,7 @@ func leadMessage(a *agent.Agent, words []string, account string, keepTokens int)
 		blocks = append(blocks, llm.Text(text))
 	}
 	for _, kept := range a.Kept() {
-		blocks = append(blocks, agent.Reminder(middleOut(kept.Text, keepTokens*bytesPerToken, "the log has it whole")))
+		blocks = append(blocks, agent.Reminder(clip.Ends(kept.Text, keepTokens*bytesPerToken, "the log has it whole")))
 	}
 	blocks = append(blocks,
 		agent.Reminder(accountHeading+account),

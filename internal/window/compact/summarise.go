@@ -68,7 +68,7 @@ func summarise(ctx context.Context, a *agent.Agent, drop int, j job) (string, er
 	if account == "" {
 		account = previousAccount(w)
 	}
-	return middleOut(account, most*bytesPerToken, "see the log") + "\n" + outline(w.Messages[:drop], most/2), nil
+	return clip.Ends(account, most*bytesPerToken, "see the log") + "\n" + outline(w.Messages[:drop], most/2), nil
 }
 
 func summaryRequest(a *agent.Agent, messages []*llm.Message, j job, tokens int) llm.Request {

@@ -187,16 +187,11 @@ func remark(answer agent.Answer) string {
 }
 
 // answerWithPlan makes a plan that nobody could judge the model's last reply.
-// That saves a request, and the run ends as any other does, stop checks included.
 func (m *mode) answerWithPlan(ctx context.Context, step *agent.Step, next agent.ModelFunc) (*llm.Message, error) {
 	if step.Side || !m.answers {
 		return next(ctx, step)
 	}
-	step.Agent.Emit(llm.Delta{Type: llm.TextBlock, Text: m.proposal.Plan})
-	return &llm.Message{
-		Role: llm.Assistant, ID: session.NewID(), Model: step.Model.Info().ID, Stop: llm.EndTurn,
-		Content: []llm.Block{llm.Text(m.proposal.Plan)},
-	}, nil
+	return step.Conclude(m.proposal.Plan), nil
 }
 
 func (m *mode) keep() string {
