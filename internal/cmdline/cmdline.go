@@ -51,15 +51,6 @@ type Part struct {
 	prints printing
 }
 
-// printing is what a part adds to the line's output.
-type printing int
-
-const (
-	other printing = iota
-	silent
-	fileText
-)
-
 // File is a path that a command names.
 type File struct {
 	// Path is absolute, or starts with "~", or with "." for where the line
@@ -108,15 +99,6 @@ func (l *Line) ChangesDir() bool { return l.changesDir }
 
 // Waits reports whether the line means to let time pass, as polling does.
 func (l *Line) Waits() bool { return l.waits }
-
-// PrintsFiles reports whether the line only prints files or diffs, so that
-// every line of its output is content and none is noise.
-func (l *Line) PrintsFiles() bool {
-	prints := func(kind printing) bool {
-		return slices.ContainsFunc(l.Parts, func(p Part) bool { return p.prints == kind })
-	}
-	return l.ReadOnly() && prints(fileText) && !prints(other)
-}
 
 // among reports whether word is in a list that has spaces between its items.
 // Such lists cost nothing at start-up.

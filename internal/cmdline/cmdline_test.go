@@ -59,6 +59,10 @@ func TestPrintsFiles(t *testing.T) {
 		[]string{"", "echo a", "ls", "cat a; ls", "make | tail", "cat a > b", "git log", "sed -i s/a/b/ f", "grep a f | head"})
 }
 
+func TestShowsFiles(t *testing.T) {
+	holds(t, (*Line).ShowsFiles, []string{"cat a", "make; cat log", "git add . && git diff --cached"}, []string{"", "ls", "make | tail", "git log"})
+}
+
 func TestFiles(t *testing.T) {
 	for command, want := range map[string]string{
 		`cd a && rm b`:                 "./a/b",
