@@ -78,7 +78,7 @@ func (w *walk) admit(n *node, f subject) {
 
 func (w *walk) ignored(f subject) bool {
 	_, inGit := SplitGit(f.path)
-	return inGit == "" && w.ignores.match(RootOf(w.Roots, f.path), f.path, f.info.IsDir())
+	return inGit == "" && w.ignores.Ignores(RootOf(w.Roots, f.path), f.path, f.info.IsDir())
 }
 
 // toolFolders hold only what a tool has fetched or derived. Names such as

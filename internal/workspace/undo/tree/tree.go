@@ -52,7 +52,7 @@ func New(ctx context.Context, blobs *blob.Store, o Options, known map[string]Sta
 	if o.Watch {
 		t.watcher.start()
 	}
-	w := &walk{Tree: t, ctx: ctx, known: known, ignores: ignores{}}
+	w := &walk{Tree: t, ctx: ctx, known: known}
 	return t, w.run(o.Roots)
 }
 
@@ -74,7 +74,7 @@ func (t *Tree) Refresh(ctx context.Context) ([]Change, error) {
 			paths = append(paths, root)
 		}
 	}
-	w := &walk{Tree: t, ctx: ctx, before: map[string]State{}, ignores: ignores{}}
+	w := &walk{Tree: t, ctx: ctx, before: map[string]State{}}
 	err := w.run(paths)
 	if all && w.newLink { // to which file, only a walk can tell
 		err = w.run(t.Roots)

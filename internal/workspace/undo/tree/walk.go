@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"rein/internal/gitignore"
 	"rein/internal/workspace"
 )
 
@@ -18,9 +19,9 @@ import (
 type walk struct {
 	*Tree
 	ctx     context.Context
-	known   map[string]State // on the first pass
-	before  map[string]State // on later ones: the states that were replaced
-	ignores ignores
+	known   map[string]State  // on the first pass
+	before  map[string]State  // on later ones: the states that were replaced
+	ignores gitignore.Matcher // which only chooses the limits that apply
 	// queues holds the folders still to be listed: those of the work itself,
 	// then git's, then the ignored.
 	queues  [3][]folder
