@@ -3,6 +3,7 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -232,6 +233,7 @@ func (c *Config) protect(b *workspace.Boundary, r resolver) {
 			paths = append(paths, r.real(path))
 		}
 	}
+	paths = append(paths, ownProgram(r)...)
 	userConfigs := []string{filepath.Join(c.Home, ".gitconfig"), filepath.Join(filepath.Dir(c.UserDir), "git", "config")}
 	dirs := slices.Clone(b.Writable)
 	if c.Dir != c.Root {
@@ -258,6 +260,22 @@ func (c *Config) protect(b *workspace.Boundary, r resolver) {
 	}
 	slices.Sort(b.Protected)
 	b.Protected = slices.Compact(b.Protected)
+}
+
+// startsItselfByName says that rein's helper processes come from whatever file
+// has rein's path by then. Linux can name the running program itself.
+var startsItselfByName = runtime.GOOS != "linux"
+
+// ownProgram returns rein's own file, if a change to it would run outside the sandbox.
+func ownProgram(r resolver) []string {
+	if !startsItselfByName {
+		return nil
+	}
+	path, err := os.Executable()
+	if err != nil { // then it cannot start itself either
+		return nil
+	}
+	return []string{filepath.Join(r.real(filepath.Dir(path)), filepath.Base(path)), r.real(path)}
 }
 
 func isLink(path string) bool {

@@ -22,14 +22,27 @@ type Policy struct {
 }
 
 // base is what any command needs. The services are those for users and groups,
-// the temporary folder, logging, preferences, file events and certificates: not
-// the keychain, the pasteboard, name lookups or the opening of applications.
+// the temporary folder, logging, preferences, file events, power and
+// certificates: not the keychain, the pasteboard, name lookups or the opening of
+// applications.
+//
+// Another process's environment, and so rein's key, can be had through
+// process-info, which (deny default) leaves open, and through a sysctl that no
+// name matches. Hence the explicit denial, and the list. A rule for one
+// operation beats any for its family, so an exception names the same operation.
 const base = `(version 1)
 (deny default)
 (allow process-fork process-exec)
+(deny process-info*)
 (allow signal process-info* (target same-sandbox))
-(allow sysctl-read)
-(deny sysctl-read (sysctl-name-prefix "kern.procargs"))
+(allow sysctl-read
+  (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.") (sysctl-name-prefix "vm.") (sysctl-name-prefix "sysctl.")
+  (sysctl-name-prefix "net.routetable.") (sysctl-name-prefix "security.mac.")
+  (sysctl-name-prefix "kern.os") (sysctl-name-prefix "kern.max") (sysctl-name-prefix "kern.ipc.") (sysctl-name-prefix "kern.sysv.")
+  (sysctl-name-prefix "kern.usrstack") (sysctl-name-prefix "kern.proc.pid.") (sysctl-name-prefix "kern.proc.pgrp.")
+  (sysctl-name "kern.argmax") (sysctl-name "kern.boottime") (sysctl-name "kern.hostname") (sysctl-name "kern.ngroups")
+  (sysctl-name "kern.secure_kernel") (sysctl-name "kern.version"))
+(allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))
 (allow ipc-posix-sem ipc-posix-shm pseudo-tty user-preference-read)
 (allow mach-lookup
   (global-name "com.apple.system.opendirectoryd.libinfo")
@@ -41,12 +54,13 @@ const base = `(version 1)
   (global-name "com.apple.cfprefsd.daemon")
   (global-name "com.apple.cfprefsd.agent")
   (global-name "com.apple.FSEvents")
+  (global-name "com.apple.PowerManagement.control")
   (global-name "com.apple.trustd.agent"))
 (allow file-read*)
 (deny file-read-data (regex #"^/dev/(r?disk|ttys)"))
 (allow file-write-data file-ioctl
   (literal "/dev/null") (literal "/dev/zero") (literal "/dev/tty") (literal "/dev/ptmx") (literal "/dev/dtracehelper") (subpath "/dev/fd"))
-(allow file-read* file-write* file-ioctl (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
+(allow file-read-data file-write* file-ioctl (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
 (allow system-socket (socket-domain AF_UNIX))
 (allow network-bind network-inbound (local ip "localhost:*"))
 (allow network-outbound (remote ip "localhost:*"))

@@ -26,7 +26,11 @@ func TestProfile(t *testing.T) {
 	}
 	rest := profile
 	for _, rule := range []string{ // in this order, since the last match counts
+		"(deny process-info*)",
+		"process-info* (target same-sandbox))",
 		"(allow file-read*)",
+		`(deny file-read-data (regex #"^/dev/(r?disk|ttys)"))`,
+		`(allow file-read-data file-write* file-ioctl (require-all (regex #"^/dev/ttys`,
 		"(deny file-read-data file-read-xattr file-write* (subpath /Users/a/state))",
 		"(allow file-read-data file-read-xattr file-write* (subpath /Users/a/state/cache))",
 		"(allow file-read-data file-read-xattr (subpath /Users/a/state/session))",
@@ -40,6 +44,9 @@ func TestProfile(t *testing.T) {
 		if _, rest, found = strings.Cut(rest, rule); !found {
 			t.Fatalf("%s is missing or too early in:\n%s", rule, profile)
 		}
+	}
+	if strings.Contains(profile, "(allow sysctl-read)") {
+		t.Error("every sysctl is open, and with them other processes' environments")
 	}
 	if strings.Contains(profile, "(param") {
 		t.Errorf("a parameter has no value:\n%s", profile)
