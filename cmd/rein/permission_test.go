@@ -101,6 +101,22 @@ func TestPermissionDeletingWhatUndoLacksAsks(tt *testing.T) {
 	equal(t, t.exists("data/big") && !t.exists("data/small"), true)
 }
 
+func TestPermissionLetsACommandDeleteItsOwnOutput(tt *testing.T) {
+	t := newTrial(tt)
+	t.permissionNeedsSandbox()
+	t.put(".gitignore", "*.log\n*.gz\n")
+	const fill = "head -c 2000000 /dev/urandom > "
+	t.sh(fill + "moved.log; " + fill + "packed.log; " + fill + "grown.log")
+	results := t.try(bash(fill+"own.log"), bash(fill+"own.log"), bash("rm own.log"),
+		bash("cp packed.log copy.log"), bash("mv moved.log new.log"), bash("gzip -1 packed.log"), bash("echo more >> grown.log"),
+		bash("rm new.log"), bash("rm packed.log.gz"), bash("rm grown.log"), bash("rm copy.log"))
+	for i, r := range results {
+		if r.IsError != (i >= 7) {
+			t.Errorf("call %d: %s", i, r.Text)
+		}
+	}
+}
+
 func TestPermissionGrantsLastAsLongAsTheySay(tt *testing.T) {
 	t := newTrial(tt)
 	o := rein.Options{PermissionMode: "default"}

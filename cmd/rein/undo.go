@@ -63,6 +63,11 @@ func historyCommand(use, short string, run func(u undoer, argument string) error
 				return err
 			}
 			defer history.Close() // all that matters has been written by then
+			if len(history.Checkpoints) == 0 {
+				if dir := undo.Above(cfg); dir != "" {
+					defer cmd.PrintErrln(clip.Inert("There are checkpoints for " + dir + ": run the same command there."))
+				}
+			}
 			return run(undoer{history, cmd, cfg}, strings.Join(args, ""))
 		},
 	}

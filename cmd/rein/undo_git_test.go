@@ -95,3 +95,23 @@ func TestUndoSnapshotsBeforeAnApprovedReset(tt *testing.T) {
 	t.undo("--git")
 	equal(t, t.sh("git show :f"), "staged\n")
 }
+
+func TestUndoCoversALinkedWorktreesHistory(tt *testing.T) {
+	t := newTrial(tt)
+	t.permissionNeedsSandbox()
+	t.sh("git init -q; git commit -qm one --allow-empty; git branch keep; git worktree add -q ../linked")
+	t.dir = t.path("~/linked")
+	before := t.sh("git commit -qm two --allow-empty; git show-ref")
+	t.has(t.try(bash("rm -rf ../project/.git/objects"))[0].Text, "Not run", "undo could not bring back")
+	t.undoRun("git update-ref -d refs/heads/keep; git reset -q --hard HEAD~; git reflog expire --expire=now --all; git gc -q --prune=now")
+	t.undo("--git")
+	equal(t, t.sh("git fsck --no-progress; git show-ref"), before)
+}
+
+func TestUndoPointsToTheFolderThatHasTheCheckpoints(tt *testing.T) {
+	t := newTrial(tt)
+	t.undoRunWith(undoUnconfined, "git init -q app; echo x > app/file")
+	top := t.dir
+	t.dir = t.path("app")
+	t.has(t.rein("undo").exits(0).stderr, "There are checkpoints for "+top+":")
+}

@@ -118,7 +118,8 @@ func (j *judge) loss(path, rule string) {
 		return
 	}
 	var lost []string
-	for _, dir := range j.gate.ws.Boundary.Writable {
+	b := j.gate.ws.Boundary
+	for _, dir := range slices.Concat(b.Writable, b.Repositories) {
 		target := path
 		if workspace.Within(path, dir) {
 			target = dir
@@ -126,6 +127,9 @@ func (j *judge) loss(path, rule string) {
 			continue
 		}
 		git := filepath.Join(dir, ".git")
+		if slices.Contains(b.Repositories, dir) {
+			git = dir
+		}
 		if workspace.Within(git, target) && strings.HasSuffix(target, ".lock") {
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"rein/internal/config"
@@ -45,6 +46,21 @@ func Open(ctx context.Context, cfg *config.Config) (h *History, err error) {
 		return nil, errors.Join(err, h.Close())
 	}
 	return h, nil
+}
+
+// Above returns the nearest folder above cfg's project that has checkpoints of
+// its own, or "". A run there may have made this project, or been started there.
+func Above(cfg *config.Config) string {
+	for dir := filepath.Dir(cfg.Root); !workspace.Within(dir, cfg.Home) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		other, err := config.Load(config.Options{Dir: dir})
+		if err != nil {
+			continue
+		}
+		if files, _ := os.ReadDir(filepath.Join(storeDir(other.ProjectState), "checkpoints")); len(files) > 0 {
+			return other.Root
+		}
+	}
+	return ""
 }
 
 // Close lets the store be tidied again.

@@ -30,6 +30,10 @@ type recorder struct {
 	running int    // commands under way
 	wrote   bool   // to some checkpoint
 	err     error  // the store's first failure, after which it does what it can
+
+	began time.Time // the first of the commands under way
+	// own holds the uncaptured files that are nothing but the commands' output.
+	own map[string]tree.State
 }
 
 // newRecorder takes the first capture.
@@ -38,7 +42,7 @@ func newRecorder(ctx context.Context, cfg *config.Config, s settings, roots []st
 	if err != nil {
 		return nil, err
 	}
-	r := &recorder{store: st, header: Header{Roots: roots}}
+	r := &recorder{store: st, header: Header{Roots: roots}, own: map[string]tree.State{}}
 	known, _ := readPicture(st.path(lastPicture)) // without it, every file is read
 	r.tree, r.err = tree.New(ctx, st.blobs, st.cover(roots, true), known.states)
 	if err = cmp.Or(ctx.Err(), st.blobs.Flush()); err == nil {
@@ -84,6 +88,7 @@ func (r *recorder) begin(ctx context.Context, e agent.Effects) (finish func() []
 	}
 	r.refresh(ctx)
 	if r.running++; r.running == 1 {
+		r.began = time.Now()
 		r.fail(r.run.begin(r.header))
 	}
 	return func() []tree.Change {
@@ -104,10 +109,30 @@ func (r *recorder) refresh(ctx context.Context) (recorded []tree.Change) {
 		recorded, err = withRefs(r.store.blobs, r.tree, changes)
 		r.fail(err)
 		r.record(r.header, recorded)
+		r.noteOwn(recorded)
 	}
 	r.fail(r.store.blobs.Flush())
 	r.fail(r.run.note(changes))
 	return recorded
+}
+
+// noteOwn remembers the uncaptured files that a command made, such as a log or a
+// program. An older file under a new name is not its own. And once anyone
+// else's uncaptured content is gone, any of them may be the only copy of that.
+func (r *recorder) noteOwn(changes []tree.Change) {
+	const tick = 20 * time.Millisecond // more than the step of the clock that stamps files
+	if slices.ContainsFunc(changes, func(c tree.Change) bool {
+		return precious(c.Before.Gap) && !c.Before.SameContent(c.After) && !r.own[c.Path].Same(c.Before)
+	}) {
+		clear(r.own)
+		return
+	}
+	for _, c := range changes {
+		written := c.After.Kind == tree.File && c.After.Mtime >= r.began.Add(-tick).UnixNano()
+		if written && precious(c.After.Gap) && (c.Before.Kind == tree.Absent || r.own[c.Path].Same(c.Before)) {
+			r.own[c.Path] = c.After
+		}
+	}
 }
 
 func (r *recorder) record(h Header, changes []tree.Change) {

@@ -98,14 +98,18 @@ func (c *Checkpoints) capture() {
 }
 
 func (c *Checkpoints) open() {
-	if roots := outermost(c.ws.Boundary.Writable); len(roots) > 0 && c.settings.Enabled && c.life.Err() == nil {
+	if roots := covered(c.ws.Boundary); len(roots) > 0 && c.settings.Enabled && c.life.Err() == nil {
 		c.recorder, c.openErr = newRecorder(c.life, c.cfg, c.settings, roots)
 	}
 }
 
-// outermost drops the folders that lie in others.
-func outermost(folders []string) (roots []string) {
-	for _, folder := range slices.Sorted(slices.Values(folders)) {
+// covered returns the outermost of the writable folders, and then the history of
+// linked worktrees. Only in a folder named .git is that told apart from files.
+func covered(b workspace.Boundary) (roots []string) {
+	histories := slices.DeleteFunc(slices.Clone(b.Repositories), func(dir string) bool {
+		return filepath.Base(dir) != ".git" || slices.ContainsFunc(b.Writable, func(w string) bool { return workspace.Within(dir, w) })
+	})
+	for _, folder := range append(slices.Sorted(slices.Values(b.Writable)), histories...) {
 		if tree.RootOf(roots, folder) == "" {
 			roots = append(roots, folder)
 		}
@@ -242,8 +246,9 @@ func listGaps(lead string, names []string) string {
 }
 
 // Uncaptured returns some of the files at or under path that could not be
-// brought back if they were lost now. Dependency and build folders, which can
-// be made again, do not count. It waits for the first checkpoint.
+// brought back if they were lost now. What can be made again does not count:
+// dependency and build folders, and what this run's commands wrote. It waits
+// for the first checkpoint.
 func (c *Checkpoints) Uncaptured(ctx context.Context, path string) []string {
 	// To delete a link is not to delete what it leads to.
 	path = filepath.Join(workspace.Real(filepath.Dir(path)), filepath.Base(path))
@@ -267,7 +272,7 @@ func (c *Checkpoints) Uncaptured(ctx context.Context, path string) []string {
 	}
 	var paths []string
 	for path, state := range r.tree.Under(path) {
-		if precious(state.Gap) {
+		if precious(state.Gap) && !r.own[path].Same(state) {
 			paths = append(paths, path)
 		}
 	}
