@@ -436,6 +436,33 @@ func TestSandboxEndsEveryDescendantWithRein(t *testing.T) {
 	}
 }
 
+func TestSandboxEndsWhatWasLetOutWithRein(t *testing.T) {
+	sandboxEach(t, func(t sandboxTrial) {
+		t.fifo("held")
+		t.put("~/hook", `(setsid bash -c 'exec 3>held; echo > up; sleep 200' &); sleep 200`)
+		t.put("~/.claude/settings.json", `{"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "bash ~/hook"}]}]}}`)
+		p := t.background(nil, "true")
+		go func() { t.await("up"); _ = p.Process.Kill() }()
+		t.await("held") // returns once its last writer is dead
+		equal(t.trial, p.wait().code, -1)
+	})
+}
+
+func TestSandboxExplainsWhatWouldMislead(t *testing.T) {
+	sandboxEach(t, func(t sandboxTrial) {
+		if t.backend != "namespaces" {
+			t.Skip("only there are /tmp and git's config not the host's")
+		}
+		dir, err := os.MkdirTemp("/tmp", "host-")
+		t.must(err)
+		defer os.RemoveAll(dir)
+		results := t.try(bash("echo x > "+dir+"/log"), call("Read", args{"file_path": dir + "/log"}), bash("git branch a; git branch -m a b"))
+		t.has(results[1].Text, "a /tmp of their own")
+		t.has(results[2].Text, "all the same")
+		t.lacks(results[2].Text, "dangerouslyDisableSandbox")
+	})
+}
+
 func TestSandboxCanBeLeftWithApproval(t *testing.T) {
 	sandboxEach(t, func(t sandboxTrial) {
 		calls := t.scripts(`sleep 600 &`, `git config core.editor mine; echo x > ~/outside`, `true`)

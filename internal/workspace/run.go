@@ -35,6 +35,7 @@ type Launch struct {
 	Dir       string
 	// The files stay the caller's to close. Nil means the null device.
 	Stdin, Stdout, Stderr *os.File
+	Unconfined            bool
 }
 
 // Starter starts processes, each in a session of its own with no terminal.
@@ -69,10 +70,10 @@ func (w *Workspace) Run(ctx context.Context, c Command) (Exit, error) {
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return Exit{}, err
 	}
-	launch := Launch{Path: path, Args: c.Args, Dir: cmp.Or(c.Dir, w.Dir())}
+	launch := Launch{Path: path, Args: c.Args, Dir: cmp.Or(c.Dir, w.Dir()), Unconfined: c.Unconfined}
 	launch.Env = (&exec.Cmd{Env: slices.Concat(w.Env, []string{"PWD=" + launch.Dir}, c.Env)}).Environ() // drops duplicates
 	var starter Starter = &w.host
-	if w.Sandbox != nil && !c.Unconfined {
+	if w.Sandbox != nil {
 		starter = w.Sandbox
 	}
 

@@ -20,7 +20,7 @@ type Workspace struct {
 	Env []string
 	// Boundary says what may be read and written. It is set before any command runs.
 	Boundary Boundary
-	// Sandbox, if not nil, starts every command that is not marked Unconfined.
+	// Sandbox, if not nil, starts every command, also those that it must not confine.
 	// It is set before the first command runs.
 	Sandbox Starter
 

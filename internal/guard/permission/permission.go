@@ -121,9 +121,19 @@ func (g *Gate) MayRead(path string) bool {
 }
 
 // DeniedReads returns the patterns of the Read deny rules, for the sandbox.
-func (g *Gate) DeniedReads() (patterns []string) {
+func (g *Gate) DeniedReads() []string {
+	return g.deniedPaths(func(r *rule) bool { return r.tool == readTool })
+}
+
+// DeniedWrites is the same for the Edit deny rules. The sandbox knows no
+// exceptions, so a rule that has some is left to the gate.
+func (g *Gate) DeniedWrites() []string {
+	return g.deniedPaths(func(r *rule) bool { return r.tool == editTool && r.except == nil })
+}
+
+func (g *Gate) deniedPaths(counts func(*rule) bool) (patterns []string) {
 	for _, r := range g.limits {
-		if r.Verdict == agent.Deny && r.tool == readTool {
+		if r.Verdict == agent.Deny && counts(r) {
 			for _, p := range r.paths {
 				patterns = append(patterns, p.String())
 			}

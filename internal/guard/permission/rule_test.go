@@ -119,6 +119,14 @@ func TestWhatOthersAsk(t *testing.T) {
 	}
 }
 
+func TestDeniedWritesAreThoseWithoutExceptions(t *testing.T) {
+	h := newHome(t)
+	g := h.gate(Options{Deny: []string{"Edit(*.csv) Edit(!small.csv) Edit(./src/gen/**) Read(.env)"}}, "")
+	if got := g.DeniedWrites(); !slices.Equal(got, []string{escapeGlob(h.path("src/gen"))}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestBadSettings(t *testing.T) {
 	h := newHome(t)
 	for _, rule := range []string{"Bash(ls", "Bash()", "(ls)", "git push", "Read([a)", "WebFetch(a.com)", "Net(https://a.com)", "Net(a.com:0)"} {

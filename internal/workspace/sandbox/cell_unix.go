@@ -32,20 +32,27 @@ type cell struct {
 	network     *network
 	env         []string     // replaces the variables of the same names
 	base, rules helper.Rules // what always holds, and what the helper was last told
+	frozen      []string     // what rules deny writing to
 	starting    sync.Mutex
 }
 
 // newCell returns a cell with the first back end that passes the self-test, or
-// else one that only sees to it that commands end with rein.
+// else an open one.
 func newCell(s *Sandbox) (*cell, error) {
-	c := &cell{s: s, why: s.noBackend}
-	if c.why == nil {
-		if c.why = c.confine(); c.why == nil {
-			return c, nil
-		}
+	if s.noBackend != nil {
+		return newOpenCell(s, s.noBackend)
 	}
-	err := s.life.Err()
-	if c = (&cell{s: s, backend: backendNone, why: c.why}); err == nil {
+	c := &cell{s: s}
+	if err := c.confine(); err != nil {
+		return newOpenCell(s, err)
+	}
+	return c, nil
+}
+
+// newOpenCell returns a cell that only sees to it that commands end with rein.
+func newOpenCell(s *Sandbox, why error) (*cell, error) {
+	c, err := &cell{s: s, backend: backendNone, why: why}, s.life.Err()
+	if err == nil {
 		c.helper, err = helper.Start(s.life, helper.Config{Backend: helper.None})
 	}
 	if err != nil {
@@ -67,6 +74,7 @@ func (c *cell) confine() (err error) {
 	c.base.Readable = slices.DeleteFunc(c.base.Readable, func(path string) bool { return workspace.WithinAny(c.base.Writable, path) })
 	watching := make(chan *watch.Watch, 1)
 	go func() {
+		c.frozen = watch.Matches(b.Writable, s.o.DeniedWrites(), s.life.Done())
 		watching <- watch.New(watch.Options{
 			Boundary: b, Home: s.ws.Home, Denied: s.deniedReads(), Aside: filepath.Join(s.cfg.ProjectState, "set-aside"), Stop: s.life.Done(),
 			Busy:   func() bool { return c.helper.Busy() },
@@ -161,6 +169,7 @@ func (c *cell) start(_ context.Context, l workspace.Launch) (workspace.Process, 
 			rules.Anchored = append(rules.Anchored, dir)
 		}
 	}
+	rules.Pinned = append(rules.Pinned, c.frozen...)
 	p, err := c.launch(l, rules)
 	c.starting.Unlock()
 	if err != nil {
@@ -175,7 +184,7 @@ func (c *cell) launch(l workspace.Launch, rules helper.Rules) (*helper.Process, 
 	if c.backend == backendSeatbelt {
 		policy := seatbelt.Policy{
 			Writable: rules.Writable, Readable: rules.Readable, Hidden: rules.Hidden,
-			Protected: c.s.ws.Boundary.Protected, ClosedPorts: c.network.closedPorts,
+			Protected: slices.Concat(c.s.ws.Boundary.Protected, rules.Pinned), ClosedPorts: c.network.closedPorts,
 		}
 		l.Path, l.Args = seatbelt.Program, policy.Args(append([]string{l.Path}, l.Args[1:]...)...)
 	} else if !reflect.DeepEqual(rules, c.rules) {

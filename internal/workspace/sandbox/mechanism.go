@@ -16,13 +16,11 @@ import (
 const section = `# Sandbox
 Commands can write only to the project and $TMPDIR, and not to git hooks or config, .rein, .claude or .mcp.json. Keys and logins are hidden. Other hosts go through $HTTPS_PROXY, if the user allows them; your own localhost servers work. If something you need is blocked, do not work around it: ask with dangerouslyDisableSandbox.`
 
-const wayOut = " If it is needed, run the command again with dangerouslyDisableSandbox, which asks the user."
-
 // Mechanism gets the sandbox ready while the model thinks, and tells the user
 // and the model what is in force.
 func (s *Sandbox) Mechanism() agent.Mechanism {
 	// By the first byte of the reply, nothing is waiting for the processor.
-	trace := &httptrace.ClientTrace{GotFirstResponseByte: func() { s.prepare() }}
+	trace := &httptrace.ClientTrace{GotFirstResponseByte: func() { s.inside.prepare() }}
 	return agent.Mechanism{
 		Name: "sandbox",
 		Start: func(_ context.Context, a *agent.Agent) error {
@@ -46,7 +44,7 @@ func (s *Sandbox) Mechanism() agent.Mechanism {
 			return nil, nil
 		},
 		AtStop: func(context.Context, *agent.Agent, *llm.Message) error {
-			if c := s.current(); c != nil {
+			if c := s.inside.current(); c != nil {
 				c.settle() // while the user still hears of it
 			}
 			return nil
@@ -59,19 +57,25 @@ func (s *Sandbox) wrapTool(ctx context.Context, call *agent.Call, next agent.Too
 		b, path := s.ws.Boundary, workspace.Real(path)
 		return b.Zone(path) == workspace.Protected || workspace.WithinAny(b.Repositories, path)
 	}
-	if c := s.current(); c != nil && (call.Effects.Unconfined || slices.ContainsFunc(call.Effects.Writes, isProtected)) {
+	if c := s.inside.current(); c != nil && (call.Effects.Unconfined || slices.ContainsFunc(call.Effects.Writes, isProtected)) {
 		done := c.excuse()
 		defer func() {
 			done(!slices.ContainsFunc(result.Records, func(r *session.Record) bool { _, denied := agent.Denied.Of(r); return denied }))
 		}()
 	}
 	result = next(ctx, call)
-	if c := s.current(); c != nil && c.confines() && call.Effects.Command != "" && !call.Effects.Unconfined && len(result.Content) > 0 {
-		text := &result.Content[0].Text
+	c := s.inside.current()
+	if c == nil || !c.confines() || call.Effects.Unconfined || len(result.Content) == 0 {
+		return result
+	}
+	switch text := &result.Content[0].Text; {
+	case call.Effects.Command != "":
 		s.notes.told(*text)
 		if hint := c.explain(*text, result.IsError); hint != "" {
-			*text += "\n" + hint + wayOut
+			*text += "\n" + hint
 		}
+	case slices.ContainsFunc(call.Effects.Reads, c.ownsInTmp):
+		*text += "\nCommands have a /tmp of their own, which this tool does not see. Use Bash, or copy the file to $TMPDIR."
 	}
 	return result
 }

@@ -14,7 +14,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"rein/internal/config"
 	"rein/internal/workspace"
@@ -28,6 +27,9 @@ type Options struct {
 	// slashes, for what commands may not read beyond the boundary's secrets. A
 	// match stands for all that is under it.
 	DeniedReads func() []string
+	// DeniedWrites is the same for what they may not change. It holds for what
+	// matches at the start, where the back end can make single paths read-only.
+	DeniedWrites func() []string
 	// MayConnect decides whether a command may reach host:port, and may ask the
 	// user. A port of this machine has the host "localhost". The error says why not.
 	MayConnect func(ctx context.Context, host string, port int) error
@@ -56,15 +58,9 @@ type Sandbox struct {
 	life  context.Context
 	close context.CancelFunc
 
-	mu      sync.Mutex
-	attempt *attempt
-}
-
-// attempt is the making of a cell, which takes some milliseconds.
-type attempt struct {
-	done chan struct{}
-	cell *cell
-	err  error
+	// inside starts the confined commands. outside starts those that are let out,
+	// so that they too end with rein.
+	inside, outside keeper
 }
 
 // New makes the sandbox of ws, and sets ws.Sandbox. It starts nothing yet.
@@ -73,10 +69,16 @@ func New(cfg *config.Config, ws *workspace.Workspace, o Options) (*Sandbox, erro
 	if err := s.readSettings(); err != nil {
 		return nil, err
 	}
+	if s.o.DeniedWrites == nil {
+		s.o.DeniedWrites = func() []string { return nil }
+	}
 	if s.o.MayConnect == nil {
 		s.o.MayConnect = func(context.Context, string, int) error { return errors.New("no host is allowed here") }
 	}
 	s.life, s.close = context.WithCancel(context.Background())
+	s.inside.make = func() (*cell, error) { return newCell(s) }
+	s.outside.make = func() (*cell, error) { return newOpenCell(s, nil) }
+	s.inside.life, s.outside.life = s.life, s.life
 	ws.Sandbox = s
 	return s, nil
 }
@@ -127,67 +129,13 @@ func (s *Sandbox) deniedReads() (patterns []string) {
 	return patterns
 }
 
-// prepare begins to make the cell, unless there is one that works.
-func (s *Sandbox) prepare() *attempt {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var dead *cell
-	if s.attempt != nil {
-		if dead = s.attempt.made(); dead == nil || !dead.gone() {
-			return s.attempt
-		}
-	}
-	a := &attempt{done: make(chan struct{})}
-	go func() {
-		defer close(a.done)
-		if dead != nil {
-			dead.close()
-		}
-		if a.err = s.life.Err(); a.err == nil {
-			a.cell, a.err = newCell(s)
-		}
-	}()
-	s.attempt = a
-	return a
-}
-
-// made returns the cell if it is ready, or nil.
-func (a *attempt) made() *cell {
-	select {
-	case <-a.done:
-		return a.cell
-	default:
-		return nil
-	}
-}
-
-// current returns the cell if there is one already, or nil.
-func (s *Sandbox) current() *cell {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.attempt == nil {
-		return nil
-	}
-	return s.attempt.made()
-}
-
-func (s *Sandbox) ready(ctx context.Context) (*cell, error) {
-	a := s.prepare()
-	select {
-	case <-a.done:
-		return a.cell, a.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
 // InForce reports whether commands really are confined. It waits for the self-test.
 func (s *Sandbox) InForce(ctx context.Context) bool {
 	if s.noBackend != nil {
 		s.warn(s.noBackend)
 		return false
 	}
-	c, err := s.ready(ctx)
+	c, err := s.inside.ready(ctx)
 	if err == nil {
 		err = c.shortfall()
 	}
@@ -205,11 +153,15 @@ func (s *Sandbox) warn(why error) {
 
 // Start implements [workspace.Starter].
 func (s *Sandbox) Start(ctx context.Context, l workspace.Launch) (workspace.Process, error) {
-	c, err := s.ready(ctx)
+	keeper := &s.inside
+	if l.Unconfined && s.noBackend == nil {
+		keeper = &s.outside
+	}
+	c, err := keeper.ready(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if !s.o.Off {
+	if !s.o.Off && !l.Unconfined {
 		l.Env = withoutTokens(l.Env, s.ws.Env, s.passEnv)
 	}
 	return c.start(ctx, l)
@@ -217,15 +169,8 @@ func (s *Sandbox) Start(ctx context.Context, l workspace.Launch) (workspace.Proc
 
 // Close implements [workspace.Starter].
 func (s *Sandbox) Close() error {
-	s.mu.Lock()
-	a := s.attempt
-	s.attempt = nil
 	s.close()
-	s.mu.Unlock()
-	if a != nil {
-		if <-a.done; a.cell != nil {
-			a.cell.close()
-		}
-	}
+	s.outside.close()
+	s.inside.close()
 	return nil
 }

@@ -35,7 +35,7 @@ func open(t testing.TB, backend, prepare string, o Options) (*workspace.Workspac
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { ws.Close(); removeTree(home) })
-	if c, err := s.ready(t.Context()); err != nil || c.backend != backend {
+	if c, err := s.inside.ready(t.Context()); err != nil || c.backend != backend {
 		t.Skip(err, c.why)
 	}
 	return ws, s
@@ -68,6 +68,15 @@ func TestDeniedReadsHoldForCommands(t *testing.T) {
 	}
 }
 
+func TestDeniedWritesHoldForCommands(t *testing.T) {
+	o := Options{DeniedWrites: func() []string { return []string{"/**/*.lock", "/**/gen"} }}
+	ws, _ := open(t, backendNamespaces, "mkdir -p a/gen; echo old | tee a/x.lock a/gen/y > a/free", o)
+	out := run(t, ws, "{ for f in a/x.lock a/gen/y a/gen/z a/free; do echo new > $f; done; rm a/x.lock; } 2>/dev/null; cat a/x.lock a/gen/* a/free")
+	if out != "old\nold\nnew\n" {
+		t.Errorf("got %q", out)
+	}
+}
+
 func TestAStartThatFailsIsAnError(t *testing.T) {
 	ws, _ := open(t, backendNone, "", Options{})
 	_, err := ws.Run(t.Context(), workspace.Command{Args: []string{"true"}, Dir: "/missing"})
@@ -78,7 +87,7 @@ func TestAStartThatFailsIsAnError(t *testing.T) {
 
 func TestAHelperThatHasEndedIsReplaced(t *testing.T) {
 	ws, s := open(t, backendNamespaces, "", Options{})
-	s.current().helper.Close()
+	s.inside.current().helper.Close()
 	if out := run(t, ws, "echo again"); out != "again\n" || !s.InForce(t.Context()) {
 		t.Errorf("got %q", out)
 	}

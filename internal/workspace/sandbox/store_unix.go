@@ -23,7 +23,7 @@ type store struct {
 	layers      string // of the caches, kept for the next rein
 	run         string // holds shown and tmpLayer, and goes with the cell
 	tmpLayer    string
-	lock        *flock.Flock
+	lock, inUse *flock.Flock // of the slot, and of all the caches
 }
 
 func openStore(s *Sandbox) (st *store, err error) {
@@ -31,14 +31,18 @@ func openStore(s *Sandbox) (st *store, err error) {
 	if st.temp, err = s.ws.Temp(); err != nil {
 		return nil, err
 	}
+	project := shelf(filepath.Dir(st.cache))
+	if st.inUse, err = project.use(s.life); err != nil {
+		return nil, err
+	}
 	for n, locked := 0, false; !locked; n++ {
-		slot := filepath.Join(filepath.Dir(st.cache), "sandbox", strconv.Itoa(n))
+		slot := project.path("sandbox", strconv.Itoa(n))
 		if err := os.MkdirAll(slot, 0o700); err != nil {
-			return nil, err
+			return nil, cmp.Or(err, st.inUse.Close())
 		}
 		st.lock, st.layers, st.run = flock.New(filepath.Join(slot, "lock")), filepath.Join(slot, "layers"), filepath.Join(slot, "run")
 		if locked, err = st.lock.TryLock(); err != nil {
-			return nil, err
+			return nil, cmp.Or(err, st.inUse.Close())
 		}
 	}
 	removeTree(st.run) // of a rein that was killed
@@ -79,6 +83,7 @@ func (st *store) close() {
 		removeTree(filepath.Join(st.temp, entry.Name()))
 	}
 	st.lock.Close()
+	st.inUse.Close()
 }
 
 // removeTree also removes what commands have made read-only.

@@ -40,6 +40,39 @@ type folder struct {
 	subs, named, matched []string
 }
 
+// mostMatches bounds [Matches], since each is looked at before every command.
+const mostMatches = 256
+
+// Matches returns what the patterns match in roots now, free of links.
+func Matches(roots, patterns []string, stop <-chan struct{}) (paths []string) {
+	t := tree{roots: roots, stop: stop}
+	for _, pattern := range patterns {
+		if strings.Contains(pattern, "**") {
+			t.patterns = append(t.patterns, pattern)
+		}
+	}
+	if len(t.patterns) > 0 {
+		t.scan()
+	}
+	for _, path := range append(glob(patterns), t.matched...) {
+		if path = workspace.Real(path); workspace.WithinAny(roots, path) && len(paths) < mostMatches {
+			paths = append(paths, path)
+		}
+	}
+	return union(paths)
+}
+
+// glob returns what those of the patterns match that need no scan.
+func glob(patterns []string) (paths []string) {
+	for _, pattern := range patterns {
+		if !strings.Contains(pattern, "**") {
+			matches, _ := doublestar.FilepathGlob(pattern) // a bad pattern matches nothing
+			paths = append(paths, matches...)
+		}
+	}
+	return paths
+}
+
 func (t *tree) scan() {
 	folders, entries := make(map[string]*folder, len(t.folders)), 0
 	t.named, t.matched = nil, nil

@@ -110,12 +110,7 @@ func (w *Watch) Denied() []string {
 	if rescan {
 		paths = slices.Concat(w.far, w.scan())
 	}
-	for _, pattern := range w.o.Denied {
-		if !strings.Contains(pattern, "**") {
-			matches, _ := doublestar.FilepathGlob(pattern) // a bad pattern matches nothing
-			paths = append(paths, matches...)
-		}
-	}
+	paths = append(paths, glob(w.o.Denied)...)
 	for i, path := range paths {
 		paths[i] = workspace.Real(path)
 	}
