@@ -142,5 +142,5 @@ func wholeProgram(t *testing.T, port string) {
 		t.Errorf("the prompt does not fit: %+v", context)
 	}
 	// Each digit is a token, so this overflows although rein's estimate says that it fits.
-	rein([]string{"exceeds the available context size"}, "-p", strings.Repeat("7", 3500), "--max-turns", "1", "--settings", patient)
+	rein([]string{"Compacted the conversation"}, "-p", strings.Repeat("7", 3500), "--max-turns", "1", "--settings", patient)
 }
