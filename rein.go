@@ -178,7 +178,7 @@ func (p *parts) openWorkspace(o Options) (err error) {
 		return err
 	}
 	p.sandbox, err = sandbox.New(p.cfg, p.ws, sandbox.Options{
-		Off: p.gate.Mode() == permission.Bypass, DeniedReads: p.gate.DeniedReads, MayConnect: p.gate.MayConnect,
+		Off: p.gate.Mode() == permission.Bypass, DeniedReads: p.gate.DeniedReads, DeniedWrites: p.gate.DeniedWrites, MayConnect: p.gate.MayConnect,
 	})
 	return err
 }

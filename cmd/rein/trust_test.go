@@ -68,3 +68,11 @@ func TestFolderWithNothingToTrustSaysNothing(tt *testing.T) {
 	t.lacks(t.play().stderr, "trust")
 	t.has(t.rein("trust").exits(0).stdout, "Nothing")
 }
+
+func TestEditDenyRuleHoldsInsideAScript(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("locked.txt", "kept")
+	t.put("change.sh", "echo changed > locked.txt")
+	t.tryWith([]string{"--disallowedTools", "Edit(locked.txt)"}, bash("bash change.sh"))
+	equal(t, t.get("locked.txt"), "kept")
+}

@@ -33,7 +33,7 @@ func (c *Config) FindSession(id string) (session.Entry, error) {
 		entries, err := c.Sessions().List("")
 		for _, entry := range entries {
 			if _, prompt, err := entry.Peek(); prompt != "" || err != nil { // a damaged one is reported, not passed over
-				return entry, nil
+				return entry, err
 			}
 		}
 		return session.Entry{}, errors.Join(err, fmt.Errorf("there is no session in %s. rein sessions --all lists those of other folders", c.Dir))
