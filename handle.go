@@ -47,10 +47,10 @@ func (a *Agent) Models(ctx context.Context) (choices []ModelChoice, err error) {
 		for _, m := range offer.Models {
 			choice := ModelChoice{Name: offer.Provider.Name + "/" + m.ID}
 			if m.Window > 0 {
-				choice.About = fmt.Sprintf("%5dk window", m.Window/1000)
+				choice.About = fmt.Sprintf("%dk window", m.Window/1000)
 			}
 			if m.Price != nil {
-				choice.About += fmt.Sprintf("  $%g in, $%g out", m.Price.Input, m.Price.Output)
+				choice.About += fmt.Sprintf(" · $%g in, $%g out", m.Price.Input, m.Price.Output)
 			}
 			choices = append(choices, choice)
 		}

@@ -3,12 +3,15 @@
 package main
 
 import (
+	"context"
 	"encoding/base64"
 	"fmt"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
 
+	"rein/internal/front/tui"
 	"rein/llm/llmtest"
 )
 
@@ -245,4 +248,18 @@ func TestTUIPlainModeWritesOnlyLines(tt *testing.T) {
 	s.ends(0)
 	_, raw := s.all()
 	t.lacks(raw, "\x1b")
+}
+
+func TestTUIRestoresTheTerminalAfterACrash(tt *testing.T) {
+	if os.Getenv("TUI_CRASH") != "" { // this is the process that the test starts
+		tt.Fatal(tui.Run(tt.Context(), tui.Options{Prompt: "/context", Subcommand: func(context.Context, bool, ...string) (string, error) { panic("on purpose") }}))
+	}
+	t := newTrial(tt)
+	t.setenv("TUI_CRASH=1")
+	self, err := os.Executable()
+	t.must(err)
+	s := tuiStart(t, "", self, "-test.run=^"+t.Name()+"$")
+	s.ends(2)
+	text, _ := s.all()
+	t.has(text, "panic: on purpose")
 }

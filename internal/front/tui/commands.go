@@ -53,7 +53,7 @@ func commands() []command {
 		{"permissions", "", "List the rules; or explain a command", anyStep, (*ui).permissions},
 		{"init", "", "Have the model write AGENTS.md", idle, func(u *ui, _ string) { u.send("/init", agent.Prompt(initPrompt)) }},
 		{"export", "[file]", "Save the conversation as Markdown", anyStep, (*ui).export},
-		{"copy", "", "Copy the last answer", anyStep, func(u *ui, _ string) { u.hint = "there is no answer yet"; u.copy(u.lastAnswer) }},
+		{"copy", "", "Copy the last answer", anyStep, (*ui).copyAnswer},
 		{"login", "[provider]", "Store the key of a provider", idle, (*ui).login},
 		{"exit", "", "Leave", always, func(u *ui, _ string) { u.quit(nil) }},
 	}
@@ -132,12 +132,14 @@ func (u *ui) login(name string) {
 }
 
 func (u *ui) chooseModel(name string) {
-	a := u.agent
+	a, current := u.agent, "/"+u.model
 	if name == "" {
 		u.pick("Model", func() (items []item, err error) {
 			models, err := a.Models(u.ctx)
 			for _, m := range models {
-				items = append(items, item{label: m.Name, detail: m.About, pick: func() { u.submit("/model " + m.Name) }})
+				items = append(items, item{
+					label: m.Name, detail: m.About, current: strings.HasSuffix(m.Name, current), pick: func() { u.submit("/model " + m.Name) },
+				})
 			}
 			return items, err
 		})
@@ -161,11 +163,11 @@ func (u *ui) chooseMode(name string) {
 	}
 	var items []item
 	for _, m := range modes {
-		items = append(items, item{label: string(m.Mode), detail: m.about, pick: func() { u.chooseMode(string(m.Mode)) }})
+		name := string(m.Mode)
+		items = append(items, item{label: name, detail: m.about, current: name == u.agent.PermissionMode(), pick: func() { u.chooseMode(name) }})
 	}
 	u.picker = &picker{title: "Mode"}
 	u.picker.fill(items)
-	u.picker.at = slices.Index(modes, modeNamed(u.agent.PermissionMode()))
 }
 
 func (u *ui) plan(task string) {
@@ -203,6 +205,12 @@ func (u *ui) cost(string) {
 		u.say("Nothing has been spent in this session.")
 	} else {
 		u.transcript.Add(transcript.Markdown(table))
+	}
+}
+
+func (u *ui) copyAnswer(string) {
+	if u.copy(u.lastAnswer); u.lastAnswer == "" {
+		u.hint = "there is no answer yet"
 	}
 }
 

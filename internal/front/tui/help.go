@@ -23,10 +23,11 @@ var keyHelp = [][2]string{
 }
 
 func (u *ui) help(string) {
-	rows := append(slices.Clip(keyHelp), [2]string{})
+	var rows [][2]string
 	for _, c := range commands() {
 		rows = append(rows, [2]string{"/" + c.name, c.about})
 	}
+	rows = slices.Concat(rows, [][2]string{{}}, keyHelp)
 	u.transcript.Add(func(width int, _ bool) (lines []text.Line) {
 		const column = 16
 		for _, row := range rows {

@@ -14,6 +14,7 @@ import (
 // item is something to pick from a list.
 type item struct {
 	label, detail string
+	current       bool             // it is selected at first
 	hint          string           // what may follow the label
 	preview       transcript.Block // may be nil
 	pick          func()
@@ -43,7 +44,7 @@ func (l *list) view(width, height int) (lines []text.Line) {
 	for _, it := range shown {
 		labels, details = max(labels, text.Width(it.name(width, text.Plain)...)), max(details, text.Columns(clip.Line(it.detail, 4*width)))
 	}
-	labels = min(labels, max(width/2, width-4-details))
+	labels = min(labels, max(width*2/3, width-4-details))
 	for i, it := range shown {
 		mark, style := "  ", text.Plain
 		if top+i == l.at {
@@ -86,7 +87,9 @@ func (u *ui) pick(title string, find func() ([]item, error)) {
 
 func (p *picker) fill(items []item) {
 	p.all, p.filled = items, true
-	p.filter()
+	if p.filter(); p.search.Text() == "" {
+		p.at = max(0, slices.IndexFunc(items, func(it item) bool { return it.current }))
+	}
 }
 
 func (p *picker) filter() {
@@ -127,7 +130,11 @@ func (p *picker) view(width, height int) (v part) {
 	}
 	v.add(text.Spread(width, []text.Span{text.Bold.Of(p.title)}, []text.Span{text.Dim.Of(count)}))
 	rows := max(1, min(listRows, len(p.all), height-1))
-	v.add(padded(p.list.view(width, rows), rows)...)
+	lines := p.list.view(width, rows)
+	if p.filled && len(lines) == 0 {
+		lines = []text.Line{text.Row(text.Dim.Of("  Nothing."))}
+	}
+	v.add(padded(lines, rows)...)
 	if room := min(previewRows, height-rows-2); room > 0 && len(p.all) > 0 && p.all[0].preview != nil {
 		v.add(text.Line{})
 		v.add(padded(p.viewPreview(width), room)...)

@@ -22,6 +22,8 @@ func (u *ui) question(q agent.Question) *panel {
 		p.body = changeBody(q.Detail, file.Detail{Path: path, Diff: diff, DiffCut: cut})
 	case q.Tool == "ExitPlanMode":
 		p.body = transcript.Markdown(q.Detail)
+	case q.Tool == "AskUserQuestion": // the detail is the topic, in a word or two
+		p.title = strings.TrimPrefix(q.Detail+": "+q.Title, ": ")
 	case q.Detail != "":
 		p.body = func(width int, _ bool) []text.Line { return describe(q.Detail, width) }
 	}

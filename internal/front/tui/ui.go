@@ -101,34 +101,37 @@ func Run(ctx context.Context, o Options) (err error) {
 }
 
 // frame is the least time between two frames that the agent causes. A key is drawn at once.
-const frame = time.Second / 30
+const frame = time.Second / 20
 
 func (u *ui) loop() {
-	clock, rested := time.NewTimer(0), time.NewTimer(0)
-	arrived := u.mail.arrived
+	clock := time.NewTimer(0)
+	arrived := u.mail.arrived // nil while mail keeps coming, and is fetched once a frame
+	fetch := func() {
+		if arrived = u.mail.arrived; u.mail.deliver() {
+			arrived = nil
+			clock.Reset(frame)
+		}
+	}
 	for !u.quitting || u.job != nil {
 		select {
 		case event := <-u.term.Events:
 			if u.handle(event); len(u.term.Events) > 0 {
 				continue
 			}
-		case <-arrived:
-			u.mail.deliver()
-			arrived = nil
-			rested.Reset(frame)
-		case <-rested.C:
-			arrived = u.mail.arrived
-			continue
 		case s := <-u.signals:
 			u.signalled(s)
+		case <-arrived:
+			fetch()
 		case <-clock.C:
+			fetch()
 		}
 		u.next()
 		u.complete()
-		u.display.draw()
-		if wait := u.nextChange(); wait > 0 {
+		// Before drawing, or the change could fall between the two and never show.
+		if wait := u.nextChange(); wait > 0 && arrived != nil {
 			clock.Reset(wait)
 		}
+		u.display.draw()
 	}
 }
 
@@ -204,7 +207,8 @@ func (m *mailbox) post(do func()) {
 	}
 }
 
-func (m *mailbox) deliver() {
+// deliver does what has been posted, and reports whether anything was.
+func (m *mailbox) deliver() bool {
 	m.mu.Lock()
 	waiting := m.waiting
 	m.waiting = nil
@@ -212,4 +216,5 @@ func (m *mailbox) deliver() {
 	for _, do := range waiting {
 		do()
 	}
+	return len(waiting) > 0
 }

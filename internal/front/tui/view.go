@@ -20,13 +20,13 @@ func (d *drawn) take() error { return d.term.Take() }
 
 func (d *drawn) release(last bool) {
 	var lines []text.Line
+	defer func() { d.term.Release(lines) }() // also if it was the transcript that panicked
 	if last {
 		d.transcript.Expand(false)
 		d.transcript.Settle()
 		d.transcript.Refresh(d.term.Width)
 		lines = d.transcript.Unprinted()
 	}
-	d.term.Release(lines)
 }
 
 func (d *drawn) alert(why string) {

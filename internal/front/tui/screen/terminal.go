@@ -145,7 +145,8 @@ func (t *Terminal) end(f Frame) {
 	if f.Y >= 0 {
 		t.out.WriteString(ansi.ShowCursor)
 	}
-	t.Send(t.out.String() + ansi.ResetModeSynchronizedOutput)
+	t.out.WriteString(ansi.ResetModeSynchronizedOutput)
+	_, _ = t.out.WriteTo(os.Stdout) // as in Send
 }
 
 // encode returns the rows of a frame.

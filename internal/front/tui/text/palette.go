@@ -51,6 +51,7 @@ func (p *Palette) Suit(background color.Color) {
 // Encode returns what draws l from the start of a row, over whatever was there.
 func (p *Palette) Encode(l Line) string {
 	var b strings.Builder
+	b.Grow(256)
 	now := Plain
 	use := func(style Style) {
 		if style == now {

@@ -1,7 +1,9 @@
 package text
 
 import (
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/clipperhouse/displaywidth"
 )
@@ -15,7 +17,7 @@ type cell struct {
 func cellsOf(spans []Span) []cell {
 	size := 0
 	for _, s := range spans {
-		size += len(s.text)
+		size += utf8.RuneCountInString(s.text)
 	}
 	cells := make([]cell, 0, size)
 	for i, s := range spans {
@@ -50,7 +52,7 @@ func Wrap(width int, spans ...Span) []Line { return layOut(width, spans, true) }
 func Chop(width int, spans ...Span) []Line { return layOut(width, spans, false) }
 
 func layOut(width int, spans []Span, atWords bool) (lines []Line) {
-	if Width(spans...) <= width && !strings.Contains(Join(spans), "\n") {
+	if Width(spans...) <= width && !slices.ContainsFunc(spans, func(s Span) bool { return strings.Contains(s.text, "\n") }) {
 		return []Line{{Spans: spans}}
 	}
 	for cells := cellsOf(spans); ; {
