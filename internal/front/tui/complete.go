@@ -86,7 +86,7 @@ func (m *menu) rank() {
 			matches = append(matches, match{i, cost})
 		}
 	}
-	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Compare(a.cost, b.cost) })
+	slices.SortFunc(matches, func(a, b match) int { return cmp.Or(a.cost-b.cost, a.index-b.index) })
 	for _, match := range matches[:min(len(matches), 200)] {
 		m.items = append(m.items, (*m.source)[match.index])
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -121,13 +122,15 @@ func (p *plain) printPanel(panel *panel) {
 		if panel.body != nil {
 			p.print(panel.body(plainWidth, true))
 		}
-		for i, c := range panel.choices {
+		for i, c := range panel.options() {
 			p.print(text.Wrap(plainWidth, text.Plain.Of(strings.TrimSpace(fmt.Sprintf("%d. %s  %s", i+1, c.Label, c.Detail)))))
 		}
 		p.said["how"] = ""
 	}
-	if p.armed() {
-		p.news("how", map[bool]string{false: "Answer with a number.", true: "Answer with a number, or in your own words."}[panel.words.Label != ""])
+	if panel.writing {
+		p.news("how", "Your words:")
+	} else if p.armed() {
+		p.news("how", "Answer with a number.")
 	}
 }
 
@@ -156,28 +159,35 @@ func (p *plain) line(line string) {
 		if n, _ := strconv.Atoi(strings.TrimSpace(line)); 0 < n && n <= len(picker.items) {
 			picker.items[n-1].pick()
 		}
-	case len(p.panels) > 0 && p.armed():
-		p.answerWith(line)
+	case len(p.panels) > 0 && p.armed() && p.answerWith(line):
 	default:
 		p.draft.Set(line)
 		p.enter(p.submit)
 	}
 }
 
-func (p *plain) answerWith(line string) {
-	panel, fields := p.panels[0], strings.Fields(strings.ReplaceAll(line, ",", " "))
-	var keys []string
-	for _, field := range fields {
-		if n, _ := strconv.Atoi(field); 0 < n && n <= len(panel.choices) {
-			keys = append(keys, panel.choices[n-1].Key)
-		}
-	}
-	switch {
-	case len(keys) == len(fields) && (len(keys) == 1 || len(keys) > 1 && panel.many):
-		p.answer(agent.Answer{Keys: keys})
-	case len(fields) > 0 && panel.words.Label != "":
+// answerWith reports whether the line was an answer. Only numbers are, so a
+// prompt that was being typed when the question came stays a prompt.
+func (p *plain) answerWith(line string) bool {
+	panel := p.panels[0]
+	if panel.writing {
 		p.answer(panel.inWords(line))
-	default:
-		p.said["how"] = ""
+		return true
 	}
+	var numbers []int
+	for field := range strings.FieldsSeq(strings.ReplaceAll(line, ",", " ")) {
+		n, _ := strconv.Atoi(field) // 0 is no choice
+		numbers = append(numbers, n)
+	}
+	if len(numbers) == 0 || len(numbers) > 1 && !panel.many || slices.Min(numbers) < 1 || slices.Max(numbers) > len(panel.options()) {
+		p.said["how"] = ""
+		return false
+	}
+	for _, n := range numbers {
+		p.choose(n - 1)
+	}
+	if panel.many && !panel.writing {
+		p.answer(agent.Answer{Keys: panel.picked})
+	}
+	return true
 }

@@ -108,10 +108,10 @@ func (s *Stream) line(line string) {
 	marker := body[:run(body, 0)]
 	_, listed := listMark(body, 0)
 	switch info := body[len(marker):]; {
-	case len(marker) >= 3 && strings.Contains("`~", marker[:1]) && !strings.Contains(info, "`"):
+	case len(marker) >= 3 && startsWithAny(body, "`~") && !strings.Contains(info, "`"):
 		name, _, _ := strings.Cut(strings.TrimSpace(info), " ")
 		s.fence = fence{marker, indent, syntax.For(name)}
-	case strings.Contains("-*_", marker[:1]) && strings.Trim(body, marker[:1]+" ") == "" && strings.Count(body, marker[:1]) >= 3:
+	case startsWithAny(body, "-*_") && strings.Trim(body, marker[:1]+" ") == "" && strings.Count(body, marker[:1]) >= 3:
 		s.add(func(width int) []text.Line {
 			return []text.Line{text.Row(text.Dim.Of(strings.Repeat("─", min(width, 40))))}
 		})
@@ -121,6 +121,8 @@ func (s *Stream) line(line string) {
 		s.prose(body, indent)
 	}
 }
+
+func startsWithAny(s, chars string) bool { return strings.ContainsAny(s[:1], chars) }
 
 // run returns how often s[at] repeats from there on.
 func run(s string, at int) int {
@@ -186,7 +188,7 @@ func listMark(body string, depth int) (mark text.Span, size int) {
 	switch after := body[digits:]; {
 	case 0 < digits && digits < 10 && (strings.HasPrefix(after, ". ") || strings.HasPrefix(after, ") ")):
 		return text.Accent.Of(body[:digits+2]), digits + 2
-	case len(body) < 2 || body[1] != ' ' || !strings.Contains("-*+", body[:1]):
+	case len(body) < 2 || body[1] != ' ' || !startsWithAny(body, "-*+"):
 		return mark, 0
 	case strings.HasPrefix(body[2:], "[ ] "):
 		return text.Dim.Of("○ "), 6

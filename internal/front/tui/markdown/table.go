@@ -39,7 +39,7 @@ func (s *Stream) tableRow(line string) bool {
 		return true
 	}
 	s.closeTable()
-	if strings.HasPrefix(line, "|") || strings.Contains(line, " | ") && !strings.Contains("-*+>#`0123456789", line[:1]) {
+	if strings.HasPrefix(line, "|") || strings.Contains(line, " | ") && !startsWithAny(line, "-*+>#`0123456789") {
 		t.head = line
 	}
 	return t.head != ""
