@@ -150,6 +150,17 @@ func TestARefusalNamesTheVendorsOtherEndpoints(t *testing.T) {
 	}
 }
 
+func TestLocalServersAreLookedForLast(t *testing.T) {
+	s := load(t, "", "GEMINI_API_KEY=k")
+	var hosts []string
+	for p := range s.candidates {
+		hosts = append(hosts, s.access(p).host())
+	}
+	if got := strings.Join(hosts, " "); got != "generativelanguage.googleapis.com 127.0.0.1:11434 127.0.0.1:8080" {
+		t.Error(got)
+	}
+}
+
 func TestLocalAddresses(t *testing.T) {
 	for _, c := range [][3]string{
 		{"", "", "http://127.0.0.1:11434"}, {"0.0.0.0", "", "http://127.0.0.1:11434"}, {":1", "", "http://127.0.0.1:1"},
