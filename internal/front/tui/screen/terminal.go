@@ -7,6 +7,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"time"
 
 	uv "github.com/charmbracelet/ultraviolet"
 	"github.com/charmbracelet/x/ansi"
@@ -91,6 +92,7 @@ func (t *Terminal) read() error {
 	}()
 	t.stopReading = func() {
 		defer in.Close()
+		t.awaitAnswers(done)
 		cancel()
 		for waiting := in.Cancel(); waiting; {
 			select {
@@ -101,6 +103,24 @@ func (t *Terminal) read() error {
 		}
 	}
 	return nil
+}
+
+// awaitAnswers reads on until all that the terminal has sent us is in, or it
+// would reach the shell as typing. Every terminal answers this, and in order.
+func (t *Terminal) awaitAnswers(gone <-chan struct{}) {
+	t.Send(ansi.RequestPrimaryDeviceAttributes)
+	for limit := time.After(2 * time.Second); ; {
+		select {
+		case event := <-t.Events:
+			if _, last := event.(uv.PrimaryDeviceAttributesEvent); last {
+				return
+			}
+		case <-gone:
+			return
+		case <-limit:
+			return
+		}
+	}
 }
 
 // Release leaves the terminal as it was found, after printing lines for good.

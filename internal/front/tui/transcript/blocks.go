@@ -70,7 +70,7 @@ func thinking(said string) Block {
 
 // thinkingNow shows the end of a thought, whose length then costs nothing.
 func thinkingNow(said string, width int) []text.Line {
-	const step = 4 << 10 // the start moves seldom, so the rows break where they did
+	const step = 1 << 10 // the start moves seldom, so the rows break where they did
 	said = clip.Tail(said, step+len(said)%step)
 	lines := text.Wrap(width-2, thought.Of(strings.TrimSpace(said)))
 	return text.Hang(lines[max(0, len(lines)-thinkingRows):], []text.Span{text.Dim.Of("∴ ")}, indent)
