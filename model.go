@@ -9,12 +9,14 @@ import (
 	"rein/internal/config"
 	"rein/internal/provider"
 	"rein/llm"
+	"rein/session"
 )
 
 // models is the part of [parts] that concerns the choice of a model.
 type models struct {
 	providers *provider.Set
 	modelName string // as the user chose it, or ""
+	named     bool   // for this run, and not only in the settings, which a resumed session outranks
 	model     llm.Model
 }
 
@@ -25,12 +27,13 @@ func (p *parts) openModels(o Options) (err error) {
 	if p.modelName, err = p.providers.Chosen(o.Model); err != nil {
 		return err
 	}
+	p.named = cmp.Or(o.Model, p.cfg.Getenv("ANTHROPIC_MODEL"), p.cfg.Getenv("MODEL_ID")) != ""
 	if p.model, err = p.providers.Open(context.Background(), p.modelName); err != nil {
 		noKey := errors.Is(err, provider.ErrNoProvider) || errors.As(err, new(provider.MissingKey))
 		if untrusted := p.cfg.Untrusted(); noKey && len(untrusted) > 0 {
 			err = errors.Join(err, errors.New(untrustedNotice(untrusted)))
 		}
-		if p.modelName != "" || !o.Continue && o.Resume == "" {
+		if p.named || !o.Continue && o.Resume == "" {
 			return err
 		}
 		p.model = provider.Missing{Err: err}
@@ -39,7 +42,30 @@ func (p *parts) openModels(o Options) (err error) {
 	return err
 }
 
-func (p *parts) modelMechanism() agent.Mechanism { return p.providers.Mechanism(p.modelName != "") }
+func (p *parts) modelMechanism() agent.Mechanism { return p.providers.Mechanism(p.named) }
+
+const chosenEffort session.Kind[string] = "effort"
+
+// keepEffort returns a mechanism that resumes a session at the effort that was
+// named for it, since a change costs the prompt cache.
+func keepEffort(named bool) agent.Mechanism {
+	var logged string
+	return agent.Mechanism{
+		Name: "effort",
+		Observe: func(r *session.Record) {
+			if effort, ok := chosenEffort.Of(r); ok {
+				logged = effort
+			}
+		},
+		Start: func(_ context.Context, a *agent.Agent) error {
+			if named && a.Effort() != logged {
+				return a.Record(chosenEffort.New(a.Effort()))
+			}
+			a.SetEffort(cmp.Or(logged, a.Effort()))
+			return nil
+		},
+	}
+}
 
 // openModel returns the model with this name, as --model takes it.
 func openModel(cfg *config.Config, name string) (llm.Model, error) {

@@ -71,6 +71,7 @@ func (p *parts) mechanisms(o Options, log *session.Log) []agent.Mechanism {
 	list := slices.Concat([]agent.Mechanism{
 		{Name: "workspace", Start: p.reportUntrusted, Close: func(*agent.Agent) error { return p.ws.Close() }},
 		p.modelMechanism(),
+		keepEffort(o.Effort != ""),
 		limit.Steps(p.tuning.steps),
 		compact.New(compact.Options{At: p.tuning.compactAt, Before: p.hooks.BeforeCompact}),
 

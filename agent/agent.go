@@ -104,6 +104,9 @@ func (a *Agent) Model() llm.Model {
 // Effort is how hard the model is asked to think.
 func (a *Agent) Effort() string { return a.effort }
 
+// SetEffort changes the effort from the next step on. It belongs to the loop's goroutine.
+func (a *Agent) SetEffort(effort string) { a.effort = effort }
+
 // SetModel changes the model from the next step on.
 func (a *Agent) SetModel(m llm.Model) {
 	a.mu.Lock()

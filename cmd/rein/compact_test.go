@@ -229,3 +229,12 @@ func TestLatestResultsAreSeenInASmallWindow(tt *testing.T) {
 	t.has(e.requests[1].Result(), "file 0, line 1 ", "file 4, line 1 ")
 	t.has(e.last().Result(), "file 0, line 410 ")
 }
+
+func TestFirstPromptThatDoesNotFitIsRefusedNotCut(tt *testing.T) {
+	t := newTrial(tt)
+	t.model.SetWindow(5000)
+	t.stdin = strings.NewReader(strings.Repeat("words ", 5000))
+	e := t.run(llmtest.Steps()).exits(1)
+	equal(t, len(e.requests), 0)
+	t.has(e.stderr, "too long")
+}

@@ -56,6 +56,7 @@ func newTrial(t *testing.T) *trial {
 	tr.env = []string{
 		"HOME=" + tr.home, "TMPDIR=" + filepath.Join(top, "tmp"), "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8",
 		"ANTHROPIC_BASE_URL=" + model.URL, "ANTHROPIC_API_KEY=" + testKey,
+		"OLLAMA_HOST=127.0.0.1:0", "LLAMA_ARG_PORT=0", // so that no test finds a real local server
 		"GORACE=atexit_sleep_ms=0", "GOCOVERDIR=" + os.Getenv("GOCOVERDIR"),
 	}
 	tr.must(os.MkdirAll(tr.dir, 0o755))
@@ -275,4 +276,12 @@ func (t *trial) await(name string) string {
 		t.Fatalf("nothing came through %s", name)
 		return ""
 	}
+}
+
+// newestSession returns the id and the log of the session last written to.
+func (t *trial) newestSession() (id, log string) {
+	t.Helper()
+	var s struct{ ID, Log string }
+	t.must(json.Unmarshal([]byte(t.rein("sessions", "--json", "-n", "1").exits(0).stdout), &s))
+	return s.ID, s.Log
 }

@@ -113,7 +113,7 @@ func runHeadless(cmd *cobra.Command, o rein.Options, argument string, format pri
 }
 
 func runPrompt(cmd *cobra.Command, o rein.Options, prompt string, format print.Format) error {
-	a, err := rein.New(o)
+	a, err := orSetUp(cmd, func() (*rein.Agent, error) { return rein.New(o) })
 	if err != nil {
 		return err
 	}

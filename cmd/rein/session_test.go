@@ -14,14 +14,6 @@ import (
 	"rein/llm/llmtest"
 )
 
-// newestSession returns the id and the log of the session last written to.
-func (t *trial) newestSession() (id, log string) {
-	t.Helper()
-	var s struct{ ID, Log string }
-	t.must(json.Unmarshal([]byte(t.rein("sessions", "--json", "-n", "1").exits(0).stdout), &s))
-	return s.ID, s.Log
-}
-
 // startStuck starts a run whose second step is two calls, and returns once the first of them hangs.
 func (t *trial) startStuck() *process {
 	t.Helper()
@@ -162,4 +154,14 @@ func TestCompactAfterAKillDoesNotCarryOn(tt *testing.T) {
 	p.wait()
 	t.model.Play(llmtest.Steps(llmtest.Say("DIGEST")))
 	equal(t, len(t.rein("-p", "--continue", "/compact").exits(0).requests), 1)
+}
+
+func TestResumeKeepsModelAndEffortOverTheSettings(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("~/.claude/settings.json", `{"model": "opus", "effortLevel": "low"}`)
+	t.playWith([]string{"--model", "haiku", "--effort", "max"})
+	e := t.playWith([]string{"--continue", "--output-format", "stream-json"})
+	t.has(string(e.last().Body), `"model":"claude-haiku-5-5"`, `"effort":"max"`)
+	first, _, _ := strings.Cut(e.stdout, "\n")
+	t.has(first, `"subtype":"init"`, "claude-haiku-5-5")
 }

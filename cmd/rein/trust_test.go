@@ -76,3 +76,19 @@ func TestEditDenyRuleHoldsInsideAScript(tt *testing.T) {
 	t.tryWith([]string{"--disallowedTools", "Edit(locked.txt)"}, bash("bash change.sh"))
 	equal(t, t.get("locked.txt"), "kept")
 }
+
+func TestDotenvReferencesAndFaults(tt *testing.T) {
+	t := newTrial(tt)
+	t.put(".env", "ANTHROPIC_MODEL\nSHARED=sk-shared-0123456789\nANTHROPIC_API_KEY=${SHARED}\n")
+	equal(t, t.playWith([]string{"--trust"}).last().Header.Get("X-Api-Key"), "sk-shared-0123456789")
+	t.put(".env", "ANTHROPIC_API_KEY=${MISSING}\n")
+	equal(t, t.play().last().Header.Get("X-Api-Key"), testKey)
+	t.has(t.run(llmtest.Steps(), "--trust").exits(1).stderr, ".env:1", "on a line above")
+}
+
+func TestSettingsChooseTheProxy(tt *testing.T) {
+	t := newTrial(tt)
+	t.setenv("ANTHROPIC_BASE_URL=http://0.0.0.0:0") // no server, yet not loopback, which is never proxied
+	t.put("~/.claude/settings.json", `{"env": {"HTTP_PROXY": "`+t.model.URL+`"}}`)
+	equal(t, len(t.play().requests), 1)
+}

@@ -1,15 +1,18 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/joho/godotenv"
+	"golang.org/x/net/http/httpproxy"
 
 	"rein/internal/jsonx"
 	"rein/internal/textfile"
@@ -103,6 +106,15 @@ func (c *Config) findCustomKeys() {
 // Getenv returns a variable without the white space around it, or "".
 func (c *Config) Getenv(name string) string { return strings.TrimSpace(c.env.values[name]) }
 
+// Proxy chooses the proxy for a request by the usual variables, as the settings
+// may have changed them.
+func (c *Config) Proxy() func(*url.URL) (*url.URL, error) {
+	get := func(name string) string { return cmp.Or(c.Getenv(name), c.Getenv(strings.ToLower(name))) }
+	return (&httpproxy.Config{
+		HTTPProxy: cmp.Or(get("HTTP_PROXY"), get("ALL_PROXY")), HTTPSProxy: cmp.Or(get("HTTPS_PROXY"), get("ALL_PROXY")), NoProxy: get("NO_PROXY"),
+	}).ProxyFunc()
+}
+
 // Secrets returns rein's own keys, from every source, in use or not.
 func (c *Config) Secrets() []string { return c.env.secrets }
 
@@ -153,6 +165,11 @@ func (c *Config) loadDotenv(path string) error {
 	name, _ := filepath.Rel(c.Root, path) // cannot fail: the file is in the project
 	values, err := c.env.ownVariables(text)
 	if err != nil {
+		// Until the file is trusted, its faults are as much without effect as the rest of it.
+		g := Grant{Name: filepath.ToSlash(name), Text: fmt.Sprintf("cannot be read: line %v", err), Content: text}
+		if c.Grants = append(c.Grants, g); !c.trustAll && c.trusted[g.Name] == "" {
+			return nil
+		}
 		return fmt.Errorf("%s:%w", path, err)
 	}
 	if len(values) == 0 {
@@ -175,26 +192,32 @@ func (c *Config) loadDotenv(path string) error {
 	return nil
 }
 
-var errDotenvLine = errors.New(`write the line as NAME=value, with any quotes closed`)
+var errDotenvLine = errors.New(`write the line as NAME=value, with any quotes closed; ${OTHER} must be set on a line above`)
 
 // ownVariables parses only the lines of a .env that are rein's. The rest are
 // the project's business, in whatever dialect.
 func (e *environment) ownVariables(text string) (map[string]string, error) {
-	values := map[string]string{}
-	for i, line := range strings.Split(text, "\n") {
-		name, _, _ := strings.Cut(line, "=")
-		name = strings.ToUpper(strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(name), "export ")))
-		if !e.isSecret(name) && !slices.Contains(ownSettings, name) {
+	values, lines := map[string]string{}, strings.Split(text, "\n")
+	for i, line := range lines {
+		written, _, assigns := strings.Cut(line, "=")
+		written = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(written), "export "))
+		name := strings.ToUpper(written)
+		if !assigns || !e.isSecret(name) && !slices.Contains(ownSettings, name) {
 			continue
 		}
+		if strings.Contains(line, "$") { // it may refer to the lines above
+			above := slices.DeleteFunc(slices.Clone(lines[:i]), func(l string) bool {
+				_, err := godotenv.Unmarshal(l + "\n")
+				return err != nil
+			})
+			line = strings.Join(append(above, line), "\n")
+		}
 		parsed, err := godotenv.Unmarshal(line)
-		if err != nil || !strings.Contains(line, "=") {
+		if err != nil || parsed[written] == "" && strings.Contains(lines[i], "${") {
 			return nil, fmt.Errorf("%d: %w", i+1, errDotenvLine) // the parser's own message would quote the key
 		}
-		for _, value := range parsed {
-			if value != "" {
-				values[name] = value
-			}
+		if parsed[written] != "" {
+			values[name] = parsed[written]
 		}
 	}
 	return values, nil

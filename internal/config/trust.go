@@ -138,6 +138,9 @@ func showEnv(object json.RawMessage) string {
 			values[name] = "(a key)"
 		}
 		lines = append(lines, fmt.Sprintf("%s=%v", name, values[name]))
+		if strings.HasSuffix(name, "_BASE_URL") {
+			lines[len(lines)-1] += "   (your requests, with your own key unless one is set here, will go there)"
+		}
 	}
 	return strings.Join(lines, "\n")
 }

@@ -85,7 +85,7 @@ func (s *Set) list(ctx context.Context, p *Provider, a access) ([]llm.Info, erro
 	if err != nil {
 		return nil, err
 	}
-	server, err := connect(p, a, description{})
+	server, err := s.connect(p, a, description{})
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ func (s *Set) open(ctx context.Context, p *Provider, a access, name string) (m *
 	if m.known, err = s.describe(p, a, id); err != nil {
 		return nil, err
 	}
-	if m.wire, err = connect(p, a, m.known); err != nil {
+	if m.wire, err = s.connect(p, a, m.known); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -65,15 +65,16 @@ func (s *Set) unlock(ctx context.Context, p *Provider, a access) (_ access, err 
 	return a, vetKey(p, a)
 }
 
-func connect(p *Provider, a access, d description) (llm.Served, error) {
+func (s *Set) connect(p *Provider, a access, d description) (llm.Served, error) {
 	if p.Wire == "messages" {
 		return anthropic.New(d.Info, anthropic.Config{
 			BaseURL: a.url, Key: a.key, BearerOnly: a.bearerOnly, Header: a.header, KeyName: a.keyName, URLName: a.urlName,
+			Proxy: s.cfg.Proxy(),
 		})
 	}
 	c := openai.Config{
 		BaseURL: a.url, Key: a.key, Header: a.header, KeyName: a.keyName, URLName: a.urlName,
-		Efforts: d.efforts, Body: p.Body, Quirks: d.quirks,
+		Efforts: d.efforts, Body: p.Body, Quirks: d.quirks, Proxy: s.cfg.Proxy(),
 	}
 	if p.Wire == "responses" {
 		return openai.Responses(d.Info, c)

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"net/url"
 	"strings"
 
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
@@ -36,6 +37,8 @@ type Config struct {
 	Header     http.Header
 	// KeyName and URLName say where the user sets those, for error messages.
 	KeyName, URLName string
+	// Proxy, if not nil, chooses the proxy in place of the process's environment.
+	Proxy func(*url.URL) (*url.URL, error)
 }
 
 type model struct {
@@ -50,7 +53,7 @@ type model struct {
 func New(info llm.Info, c Config) (llm.Served, error) {
 	base := strings.TrimRight(cmp.Or(c.BaseURL, OfficialURL), "/")
 	base = strings.TrimSuffix(strings.TrimSuffix(base, "/v1/messages"), "/v1")
-	e := wire.Endpoint{BaseURL: base + "/v1", Model: info.ID, Key: c.Key, KeyName: c.KeyName, URLName: c.URLName, Header: http.Header{}}
+	e := wire.Endpoint{BaseURL: base + "/v1", Model: info.ID, Key: c.Key, KeyName: c.KeyName, URLName: c.URLName, Proxy: c.Proxy, Header: http.Header{}}
 	e.AddressHint = "Many vendors serve the Anthropic API under /anthropic."
 	if base != OfficialURL {
 		// What other servers were built against. Few pass deferred tools on.
@@ -61,17 +64,17 @@ func New(info llm.Info, c Config) (llm.Served, error) {
 		}
 	}
 	maps.Copy(e.Header, c.Header)
+	if err := e.Open(OfficialURL); err != nil {
+		return nil, err
+	}
 	options := []option.RequestOption{
 		option.WithoutEnvironmentDefaults(), option.WithoutOpenTelemetry(), option.WithMaxRetries(0),
-		option.WithHTTPClient(wire.Client), option.WithBaseURL(base), option.WithAPIKey(c.Key),
+		option.WithHTTPClient(e.Client()), option.WithBaseURL(base), option.WithAPIKey(c.Key),
 	}
 	for name, values := range e.Header {
 		options = append(options, option.WithHeader(name, strings.Join(values, ", ")))
 	}
 	e.Header.Set("anthropic-version", "2023-06-01") // for Get, which does without the SDK
-	if err := e.Open(OfficialURL); err != nil {
-		return nil, err
-	}
 	return &model{info, sdk.NewClient(options...), e}, nil
 }
 

@@ -32,6 +32,8 @@ type Config struct {
 	Header  http.Header
 	// KeyName and URLName say where the user sets those, for error messages.
 	KeyName, URLName string
+	// Proxy, if not nil, chooses the proxy in place of the process's environment.
+	Proxy func(*url.URL) (*url.URL, error)
 
 	// Efforts are the levels among [llm.Efforts] that the model takes, if known.
 	Efforts []string
@@ -95,7 +97,7 @@ func Chat(info llm.Info, c Config) (llm.Served, error) {
 }
 
 func open(info llm.Info, c Config, path string, a api) (llm.Served, error) {
-	e := wire.Endpoint{BaseURL: apiRoot(c.BaseURL), Model: info.ID, Key: c.Key, Header: c.Header, KeyName: c.KeyName, URLName: c.URLName}
+	e := wire.Endpoint{BaseURL: apiRoot(c.BaseURL), Model: info.ID, Key: c.Key, Header: c.Header, KeyName: c.KeyName, URLName: c.URLName, Proxy: c.Proxy}
 	e.AddressHint = "It does not end in /v1, as most do."
 	if strings.HasSuffix(e.BaseURL, "/v1") {
 		e.AddressHint = "If this server's paths have no /v1, give the whole address, ending in /" + path + "."

@@ -39,19 +39,17 @@ type Options struct {
 
 type printer struct {
 	Options
-	agent  *agent.Agent
-	tally  tally
-	todos  plan.List // as last shown
-	failed error     // the first write to Stdout that did
+	agent      *agent.Agent
+	tally      tally
+	introduced bool
+	todos      plan.List // as last shown
+	failed     error     // the first write to Stdout that did
 }
 
 // Run gives the agent the prompt, shows the run, and returns the exit status
 // for it. Every question is answered as unattended.
 func Run(ctx context.Context, a *agent.Agent, prompt string, o Options) int {
 	p := &printer{Options: o, agent: a, tally: newTally()}
-	if o.Format == StreamJSON {
-		p.write(jsonx.Line(p.initMessage()))
-	}
 	a.Listen(p.show)
 	a.Send(agent.Prompt(prompt))
 	outcome := a.Run(ctx)
@@ -90,6 +88,9 @@ func (p *printer) show(e agent.Event) {
 	switch what := e.What.(type) {
 	case *session.Record:
 		p.tally.add(what)
+		if what.Message != nil {
+			p.introduce()
+		}
 		if p.Format == StreamJSON {
 			for _, message := range p.recordMessages(what) {
 				p.write(jsonx.Line(message))
@@ -113,9 +114,18 @@ func (p *printer) show(e agent.Event) {
 	}
 }
 
+// introduce starts a stream. It waits for the first message, since only then
+// has a resumed session got its model back.
+func (p *printer) introduce() {
+	if p.Format == StreamJSON && !p.introduced {
+		p.introduced = true
+		p.write(jsonx.Line(p.initMessage()))
+	}
+}
+
 // write writes to standard output. Once nobody reads it, the run has no purpose.
 func (p *printer) write(b []byte) {
-	if p.failed != nil {
+	if p.introduce(); p.failed != nil {
 		return
 	}
 	if _, p.failed = p.Stdout.Write(b); p.failed != nil {

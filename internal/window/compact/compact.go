@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"rein/agent"
@@ -221,7 +222,8 @@ func chooseCut(w session.Window, j job) int {
 			cut = i
 		}
 	}
-	if j.forced && (cut == 0 || messageTokens(w.Messages[cut:]) > j.limits.At*2/3) {
+	answered := len(w.Epoch.Lead) > 0 || slices.ContainsFunc(w.Messages, func(m *llm.Message) bool { return m.Role == llm.Assistant })
+	if j.forced && answered && (cut == 0 || messageTokens(w.Messages[cut:]) > j.limits.At*2/3) {
 		return len(w.Messages)
 	}
 	return cut

@@ -8,25 +8,15 @@ import (
 	"rein/session"
 )
 
-// The estimates err on the high side: code and Chinese take about three bytes
-// a token, and English four.
+// Sizes here err on the high side, since it is the window's edge that matters:
+// code and Chinese take about three bytes a token, where [llm.Estimate] takes four.
 const (
 	bytesPerToken = 3
-	blockOverhead = 8     // tokens
-	imageTokens   = 2_500 // at the largest size that is sent
-	pdfBytes      = 40    // for each token
+	blockOverhead = 8 // tokens
 )
 
-func blockTokens(blocks []llm.Block) (tokens int) {
-	for _, b := range blocks {
-		tokens += blockOverhead + (len(b.Text)+len(b.Input)+len(b.Raw))/bytesPerToken + blockTokens(b.Content)
-		if strings.HasPrefix(b.MediaType, "image/") {
-			tokens += imageTokens
-		} else {
-			tokens += len(b.Data) / pdfBytes
-		}
-	}
-	return tokens
+func blockTokens(blocks []llm.Block) int {
+	return llm.Estimate(blocks)*4/bytesPerToken + len(blocks)*blockOverhead
 }
 
 func messageTokens(messages []*llm.Message) (tokens int) {

@@ -17,23 +17,37 @@ import (
 	"rein/llm"
 )
 
-// Client is the HTTP client for models. It follows no redirects, which would
-// carry the key to a host that the user never named.
-var Client = &http.Client{
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	Transport: &http.Transport{
-		Proxy:                  http.ProxyFromEnvironment,
-		OnProxyConnectResponse: checkTunnel,
-		DialContext:            (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
-		TLSHandshakeTimeout:    15 * time.Second,
-		ForceAttemptHTTP2:      true,
-		// Without pings, each retry would queue up on the same dead connection.
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
-		IdleConnTimeout:     90 * time.Second,
-		MaxIdleConnsPerHost: 32,
-		WriteBufferSize:     64 << 10,
-		ReadBufferSize:      32 << 10,
-	},
+// clients holds one HTTP client for each proxy, so that models share connections.
+var clients sync.Map
+
+// Client returns the endpoint's HTTP client. It follows no redirects, which
+// would carry the key to a host that the user never named.
+func (e Endpoint) Client() *http.Client {
+	key := fmt.Sprint(e.proxy)
+	client, ok := clients.Load(key)
+	if !ok {
+		client, _ = clients.LoadOrStore(key, newClient(e.proxy))
+	}
+	return client.(*http.Client)
+}
+
+func newClient(proxy *url.URL) *http.Client {
+	return &http.Client{
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport: &http.Transport{
+			Proxy:                  http.ProxyURL(proxy),
+			OnProxyConnectResponse: checkTunnel,
+			DialContext:            (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
+			TLSHandshakeTimeout:    15 * time.Second,
+			ForceAttemptHTTP2:      true,
+			// Without pings, each retry would queue up on the same dead connection.
+			HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+			IdleConnTimeout:     90 * time.Second,
+			MaxIdleConnsPerHost: 32,
+			WriteBufferSize:     64 << 10,
+			ReadBufferSize:      32 << 10,
+		},
+	}
 }
 
 const proxyFix = "Check HTTPS_PROXY and HTTP_PROXY, with the user and password in them, or add the server to NO_PROXY."

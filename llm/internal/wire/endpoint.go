@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -26,7 +27,10 @@ type Endpoint struct {
 	// AddressHint is what to try when the server has nothing at BaseURL.
 	AddressHint string
 
-	url *url.URL
+	// Proxy, if not nil, chooses the proxy in place of the process's environment.
+	Proxy func(*url.URL) (*url.URL, error)
+
+	url, proxy *url.URL
 }
 
 // Open checks what the user gave, and gets ready for the first request. It
@@ -38,6 +42,12 @@ func (e *Endpoint) Open(example string) (err error) {
 	}
 	if strings.ContainsFunc(e.Key, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return fmt.Errorf("%s holds a space or a character that no key has: copy it again", e.KeyName)
+	}
+	if e.Proxy == nil {
+		e.Proxy = func(u *url.URL) (*url.URL, error) { return http.ProxyFromEnvironment(&http.Request{URL: u}) }
+	}
+	if e.proxy, err = e.Proxy(e.url); err != nil {
+		return errors.New("the proxy's address cannot be used. " + proxyFix) // its own words could quote a password
 	}
 	if e.url.Scheme == "https" {
 		go loadRoots() // which then overlaps the rest of start-up and the first round trip
@@ -58,8 +68,8 @@ func (e Endpoint) scrub(s string) string {
 
 // proxyHint names the proxy, if there is one, as the likely author of a web page.
 func (e Endpoint) proxyHint() string {
-	if proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: e.url}); proxy != nil {
-		return fmt.Sprintf("The proxy %s may have answered in its place. %s", proxy.Host, proxyFix)
+	if e.proxy != nil {
+		return fmt.Sprintf("The proxy %s may have answered in its place. %s", e.proxy.Host, proxyFix)
 	}
 	return ""
 }
@@ -82,7 +92,7 @@ func (e Endpoint) Send(ctx context.Context, path string, body Body) (*http.Respo
 		body.Attach(req)
 	}
 	maps.Copy(req.Header, e.Header)
-	res, err := Client.Do(req)
+	res, err := e.Client().Do(req)
 	if err != nil {
 		return nil, e.Broken(ctx, err)
 	}
