@@ -101,7 +101,7 @@ func Run(ctx context.Context, o Options) (err error) {
 }
 
 // frame is the least time between two frames that the agent causes. A key is drawn at once.
-const frame = time.Second / 20
+const frame = spin / 2
 
 func (u *ui) loop() {
 	clock := time.NewTimer(0)
