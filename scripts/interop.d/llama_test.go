@@ -142,5 +142,7 @@ func wholeProgram(t *testing.T, port string) {
 		t.Errorf("the prompt does not fit: %+v", context)
 	}
 	// Each digit is a token, so this overflows although rein's estimate says that it fits.
-	rein([]string{"Compacted the conversation"}, "-p", strings.Repeat("7", 3500), "--max-turns", "1", "--settings", patient)
+	digits := strings.Repeat("7", 3500)
+	rein([]string{"Compacted the conversation", "tokens in"}, "-p", "--continue", digits, "--max-turns", "1", "--settings", patient)
+	rein([]string{"no longer fits the model's window"}, "-p", digits, "--settings", patient)
 }

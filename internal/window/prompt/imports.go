@@ -3,11 +3,6 @@ package prompt
 import (
 	"strings"
 	"unicode"
-
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
 )
 
 // imports returns each path that Markdown names as @path, outside code.
@@ -31,25 +26,42 @@ func endsPath(r rune) bool {
 	return unicode.IsSpace(r) || strings.ContainsRune("，。；：、（）！？", r)
 }
 
-// prose returns Markdown without its code spans and code blocks.
+// prose returns Markdown without its fenced blocks and code spans. A Markdown
+// library would add half a millisecond to every start for this much.
 func prose(markdown string) string {
-	source := []byte(markdown)
-	spansOnly := util.Prioritized(parser.NewCodeSpanParser(), 100) // emphasis would split a_file_name
-	document := parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...), parser.WithInlineParsers(spansOnly)).Parse(text.NewReader(source))
 	var out strings.Builder
-	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // the visitor never fails
-		if t, ok := node.(*ast.Text); !ok {
-			out.WriteByte('\n')
-		} else if entering {
-			out.Write(t.Segment.Value(source))
-			if t.SoftLineBreak() || t.HardLineBreak() {
-				out.WriteByte('\n')
+	fence := "" // of the block that is open
+	for line := range strings.Lines(markdown) {
+		text := strings.TrimSpace(strings.TrimLeft(line, " \t>-*"))
+		rest := strings.TrimLeft(text, text[:min(1, len(text))])
+		switch run := text[:len(text)-len(rest)]; {
+		case fence != "":
+			if strings.HasPrefix(run, fence) && rest == "" {
+				fence = ""
 			}
+		case strings.HasPrefix(run, "~~~"), strings.HasPrefix(run, "```") && !strings.Contains(rest, "`"):
+			fence = run
+		default:
+			out.WriteString(withoutSpans(line))
 		}
-		if node.Kind() == ast.KindCodeSpan {
-			return ast.WalkSkipChildren, nil
-		}
-		return ast.WalkContinue, nil
-	})
+	}
 	return out.String()
+}
+
+// withoutSpans drops what stands between two runs of backticks of one length.
+func withoutSpans(line string) string {
+	var out strings.Builder
+	for open := 0; line != ""; {
+		before, _, _ := strings.Cut(line, "`")
+		rest := strings.TrimLeft(line[len(before):], "`")
+		switch run := len(line) - len(before) - len(rest); {
+		case open == 0:
+			out.WriteString(before + " ")
+			open = run
+		case run == open:
+			open = 0
+		}
+		line = rest
+	}
+	return out.String() + "\n"
 }
