@@ -94,7 +94,7 @@ func TestEmptyBlocksAreNeverReplayed(tt *testing.T) {
 	empty := []json.RawMessage{json.RawMessage(`{"type":"text","text":""}`), json.RawMessage(`{"type":"text","text":" \n"}`)}
 	e := t.play(llmtest.Reply{Blocks: empty, Calls: []llmtest.Call{bash("true")}}, llmtest.Reply{})
 	equal(t, e.stdout, "")
-	equal(t, e.last().Result(), "(no output)")
+	equal(t, e.last().Result(), "(exit 0, no output)")
 	t.playWith([]string{"--continue"}, llmtest.Reply{Thinking: "only a thought"})
 	equal(t, t.playWith([]string{"--continue"}).last().Has("only a thought"), true)
 }
@@ -124,7 +124,7 @@ func TestOtherCallsWaitTheirTurn(tt *testing.T) {
 	want := ""
 	for i := range 10 {
 		calls = append(calls, bash("cat f"), bash(fmt.Sprintf("seq 20000 >/dev/null; echo %d > f", i+1)))
-		want += fmt.Sprintf("%d\n(no output)\n", i)
+		want += fmt.Sprintf("%d\n(exit 0, no output)\n", i)
 	}
 	equal(t, t.play(llmtest.Use(calls...)).last().Result()+"\n", want)
 }

@@ -205,7 +205,7 @@ func TestSandboxLetsRepositoriesBeMadeButNotArmed(t *testing.T) {
 			`rm -rf sub`)
 		equal(t.trial, got[0], "New git repository inside the project: sub, tree.")
 		t.has(got[1], " .git/config", ".git/hooks/pre-commit", "sub/.git/config")
-		equal(t.trial, got[2], "(no output)")
+		equal(t.trial, got[2], "(exit 0, no output)")
 		equal(t.trial, t.sh(`git config user.name; git config core.fsmonitor || git -C tree log --format=%s; ls`), "A\nfirst\nfile\ntree\n")
 	})
 }
@@ -235,7 +235,7 @@ func TestSandboxCommitsInALinkedWorktree(t *testing.T) {
 		t.dir = t.path("~/linked")
 		got := t.shell(`echo two > file && git commit -qam second && git branch x && git branch -qD x 2>/dev/null`,
 			`echo x > ../project/.git/hooks/pre-commit; echo 'gitdir: x' > .git; echo x > ../project/file`)
-		equal(t.trial, got[0], "(no output)")
+		equal(t.trial, got[0], "(exit 0, no output)")
 		equal(t.trial, t.get(".git")+t.get(main+"/file")+t.get(main+"/.git/hooks/pre-commit"), pointer+"one\n")
 
 		t.dir = t.path("~/stray") // it points at the repository, which knows nothing of it

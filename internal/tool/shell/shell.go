@@ -116,12 +116,15 @@ func (s *shell) run(ctx context.Context, call *agent.Call, in input) (agent.Resu
 	}
 
 	ending := describeEnd(ctx, exit, err, timeout)
+	if text == "" && ending == "" { // small models take silence for a failure, and try again
+		text = "(exit 0, no output)"
+	}
 	result := agent.Text(strings.Trim(strings.Join(append([]string{text, ending}, exit.Notes...), "\n"), "\n"))
 	result.IsError = ending != ""
 	result.Detail = Detail{exit.Code, time.Since(began).Milliseconds(), out.path()}
 	if now := script.endDir(); now != "" && now != dir {
 		result.Records = append(result.Records, moved.New(position{s.ws.Start, now}))
-		result.Content[0].Text = strings.TrimPrefix(result.Content[0].Text+"\n[now in "+now+"]", "\n")
+		result.Content[0].Text += "\n[now in " + now + "]"
 	}
 	return result, nil
 }
