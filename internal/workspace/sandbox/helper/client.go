@@ -84,7 +84,7 @@ type Helper struct {
 
 // Start starts a helper, and returns once it is set up or ctx has ended.
 func Start(ctx context.Context, c Config) (*Helper, error) {
-	w, err := launch(c.Backend)
+	w, abort, err := launch(c.Backend)
 	if err != nil {
 		return nil, err
 	}
@@ -99,25 +99,27 @@ func Start(ctx context.Context, c Config) (*Helper, error) {
 		closeAll(ready.files)
 	}
 	if err != nil {
+		abort() // or it would go on setting itself up, and making folders, after rein has gone
 		h.Close()
 		return nil, err
 	}
 	return h, nil
 }
 
-func launch(backend Backend) (*wire, error) {
+// launch starts the process. abort returns once it has been killed.
+func launch(backend Backend) (w *wire, abort func(), err error) {
 	path, attributes, err := launchAttributes(backend)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer null.Close()
 	ours, theirs, err := socketPair()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer theirs.Close()
 	process, err := os.StartProcess(path, []string{processName}, &os.ProcAttr{
@@ -125,10 +127,15 @@ func launch(backend Backend) (*wire, error) {
 	})
 	if err != nil {
 		ours.Close()
-		return nil, err
+		return nil, nil, err
 	}
-	go process.Wait() //nolint:errcheck // Its socket tells of its end.
-	return newWire(ours)
+	wait := sync.OnceValues(process.Wait)
+	go wait() //nolint:errcheck // Its socket tells of its end.
+	w, err = newWire(ours)
+	return w, func() {
+		_ = process.Kill() // it may have ended by itself
+		_, _ = wait()
+	}, err
 }
 
 func socketPair() (a, b *os.File, err error) {
