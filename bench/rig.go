@@ -49,7 +49,7 @@ func newRig(binary, home string) *rig {
 	r := &rig{binary: binary, home: home, dir: filepath.Join(home, "project")}
 	r.model, r.err = llmtest.Start(llmtest.Steps())
 	r.front = httptest.NewServer(r)
-	r.env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "ANTHROPIC_API_KEY=made-up-key", "ANTHROPIC_BASE_URL=" + r.front.URL}
+	r.env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "SHELL=/bin/bash", "ANTHROPIC_API_KEY=made-up-key", "ANTHROPIC_BASE_URL=" + r.front.URL}
 	r.put("README.md", "# Sample\n")
 	r.commit()
 	return r
