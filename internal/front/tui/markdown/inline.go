@@ -99,6 +99,7 @@ func link(s string) (tokens []token, size int) {
 
 // marks judges a run of *, _ or ~ by its neighbours, as CommonMark does, except
 // beside wide characters: Chinese puts no space between punctuation and a word.
+// And marks stay where they are more likely code: __init__, x**2, src/**/*.go.
 func marks(before, these, after string) token {
 	left, _ := utf8.DecodeLastRuneInString(" " + before[max(0, len(before)-utf8.UTFMax):])
 	right, _ := utf8.DecodeRuneInString(after[:min(len(after), utf8.UTFMax)] + " ")
@@ -107,7 +108,8 @@ func marks(before, these, after string) token {
 		narrowMark := inner < utf8.RuneSelf && strings.ContainsRune(punctuation, inner)
 		return !unicode.IsSpace(inner) && (!inWord(outer) || !narrowMark && these[0] != '_')
 	}
-	if these[0] == '~' && len(these) != 2 {
+	glob := left == '/' && (these == "*" && strings.ContainsRune("./_", right) || right == '/')
+	if these[0] == '~' && len(these) != 2 || these == "__" || inWord(left) && inWord(right) || glob {
 		return token{text: these}
 	}
 	return token{text: these, opens: flanks(right, left), ends: flanks(left, right)}

@@ -32,6 +32,8 @@ type Stream struct {
 type fence struct {
 	marker string // empty if there is none
 	indent int
+	quotes int         // how many it is inside
+	margin []text.Span // what goes before each of its lines
 	code   syntax.Highlighter
 }
 
@@ -89,13 +91,8 @@ func (s *Stream) add(node Node) {
 }
 
 func (s *Stream) line(line string) {
-	body := strings.TrimLeft(line, " \t")
-	indent := text.Columns(line[:len(line)-len(body)])
-	if s.fence.marker != "" {
-		s.code(line, body, indent)
-		return
-	}
-	if s.tableRow(body) {
+	body, indent := unindent(line)
+	if s.code(line) || s.tableRow(body) {
 		return
 	}
 	if body == "" {
@@ -105,13 +102,9 @@ func (s *Stream) line(line string) {
 	for len(s.items) > 0 && indent < s.items[len(s.items)-1] {
 		s.items = s.items[:len(s.items)-1]
 	}
-	marker := body[:run(body, 0)]
-	_, listed := listMark(body, 0)
-	switch info := body[len(marker):]; {
-	case len(marker) >= 3 && startsWithAny(body, "`~") && !strings.Contains(info, "`"):
-		name, _, _ := strings.Cut(strings.TrimSpace(info), " ")
-		s.fence = fence{marker, indent, syntax.For(name)}
-	case startsWithAny(body, "-*_") && strings.Trim(body, marker[:1]+" ") == "" && strings.Count(body, marker[:1]) >= 3:
+	switch _, listed := listMark(body, 0); {
+	case s.openFence(body, fence{indent: indent, margin: []text.Span{text.Spaces(indent)}}):
+	case startsWithAny(body, "-*_") && strings.Trim(body, body[:1]+" ") == "" && strings.Count(body, body[:1]) >= 3:
 		s.add(func(width int) []text.Line {
 			return []text.Line{text.Row(text.Dim.Of(strings.Repeat("─", min(width, 40))))}
 		})
@@ -133,19 +126,49 @@ func run(s string, at int) int {
 	return n
 }
 
-func (s *Stream) code(line, body string, indent int) {
+func unindent(line string) (body string, indent int) {
+	body = strings.TrimLeft(line, " \t")
+	return body, text.Columns(line[:len(line)-len(body)])
+}
+
+// openFence reports whether body starts a block of code, and then opens it where f says.
+func (s *Stream) openFence(body string, f fence) bool {
+	if !strings.HasPrefix(body, "```") && !strings.HasPrefix(body, "~~~") {
+		return false
+	}
+	n := run(body, 0)
+	if strings.Contains(body[n:], "`") {
+		return false
+	}
+	name, _, _ := strings.Cut(strings.TrimSpace(body[n:]), " ")
+	f.marker, f.code = body[:n], syntax.For(name)
+	s.fence = f
+	return true
+}
+
+// code takes line if it belongs to the open block of code, which ends with its quote.
+func (s *Stream) code(line string) bool {
 	f := &s.fence
-	if indent < f.indent+4 && strings.HasPrefix(body, f.marker) && strings.Trim(body, f.marker[:1]+" ") == "" {
+	for range f.quotes {
+		after, quoted := strings.CutPrefix(strings.TrimLeft(line, " "), ">")
+		if line = strings.TrimPrefix(after, " "); !quoted {
+			*f = fence{}
+		}
+	}
+	if f.marker == "" {
+		return false
+	}
+	if body, indent := unindent(line); indent < f.indent+4 && strings.HasPrefix(body, f.marker) && strings.Trim(body, f.marker[:1]+" \t") == "" {
 		*f = fence{}
-		return
+		return true
 	}
 	spaces := len(line) - len(strings.TrimLeft(line, " "))
-	spans := f.code.Line(line[min(spaces, f.indent):])
-	depth := f.indent
+	spans, whole := f.code.Line(line[min(spaces, f.indent):]), f.margin
 	s.add(func(width int) []text.Line {
-		margin := []text.Span{text.Spaces(min(depth, width/2))}
+		margin := text.Cut(whole, 0, width/2)
 		return text.Filled(text.Hang(text.Chop(width-text.Width(margin...), spans...), margin, margin), text.Shade)
 	})
+	return true
 }
 
 // maxDepth bounds the quotes and list items that one line can open.
@@ -154,14 +177,21 @@ const maxDepth = 8
 // prose adds a line of text, with the marks of its quotes and list items.
 func (s *Stream) prose(body string, indent int) {
 	first, style := []text.Span{text.Spaces(indent)}, text.Plain
-	rest := slices.Clone(first)
+	rest, inner := slices.Clone(first), fence{indent: indent}
 	for range maxDepth {
 		if after, ok := strings.CutPrefix(body, ">"); ok {
 			bar := text.Dim.Of("│ ")
 			first, rest, body, style = append(first, bar), append(rest, bar), strings.TrimPrefix(after, " "), text.Italic
+			inner.quotes, inner.indent = inner.quotes+1, 0
 		} else if mark, size := listMark(body, len(s.items)); size > 0 {
 			s.items = append(s.items, text.Width(first...)+min(size, text.Width(mark)))
 			first, rest, body = append(first, mark), append(rest, text.Spaces(text.Width(mark))), body[size:]
+			inner.indent += size
+		}
+	}
+	if inner.margin = rest; s.openFence(body, inner) {
+		if body = ""; slices.Equal(first, rest) { // there is no bullet to show
+			return
 		}
 	}
 	if level := len(body) - len(strings.TrimLeft(body, "#")); 0 < level && level <= 6 && strings.HasPrefix(body[level:]+" ", " ") {

@@ -16,6 +16,7 @@ func TestInline(t *testing.T) {
 	for source, want := range map[string][]text.Span{
 		"这是**重要的（结论）**说明":   {plain("这是"), bold("重要的（结论）"), plain("说明")},
 		`他说**"好"**就走`:       {plain("他说"), bold(`"好"`), plain("就走")},
+		"**a/**, *b*/*c*":   {bold("a/"), plain(", "), italic("b"), plain("/"), italic("c")},
 		"*a **b***":         {italic("a "), (text.Italic | text.Bold).Of("b")},
 		"``a`*b*`` ~~c~~":   {text.Accent.Of("a`*b*"), plain(" "), text.Strike.Of("c")},
 		"[*a*](https://b/)": {(text.Underline | text.Italic).Of("a"), text.Dim.Of(" (https://b/)")},
@@ -24,7 +25,8 @@ func TestInline(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", source, got, want)
 		}
 	}
-	for _, literal := range []string{"snake_case_name", "2 * 3 * 4", "a[0] and `b", "~/a and ~/b", "**open", `C:\dir`, "<T> &amp;"} {
+	for _, literal := range []string{"snake_case_name", "2 * 3 * 4", "a[0] and `b", "~/a and ~/b", "**open", `C:\dir`, "<T> &amp;",
+		"pkg/__init__.py", "__name__", "x**2 + y**2", "2*3*4", "src/*.go, lib/*.py", "src/**/*.go"} {
 		if got := text.Join(inline(literal, text.Plain)); got != literal {
 			t.Errorf("%s became %s", literal, got)
 		}
@@ -40,6 +42,11 @@ func TestBlocks(t *testing.T) {
 		{"````\n```\n````\n    __a__", "```\n    __a__"},
 		{"a | 名\n-|-:\n`x\\|y` | 1 | 2", "╭─────┬───────╮\n│ a   │    名 │\n├─────┼───────┤\n│ x|y │ 1 | 2 │\n╰─────┴───────╯"},
 		{"|a|b|c|\n|-|-|-|\n|longer|than|fits|", "a: longer\nb: than\nc: fits"},
+		{"1. ```sh\n   ls *a*\n   ```\n2. **b**", "1. \n   ls *a*\n2. b"},
+		{"> ```c\n> *a*\n>\n>  # b\n> ```\n> *c*", "│ *a*\n│ \n│  # b\n│ c"},
+		{"> ```\n> a\n*b*", "│ a\nb"},
+		{"|a|b|\n|-|-|\n|`x|y`|`|", "╭─────┬────╮\n│ a   │ b  │\n├─────┼────┤\n│ x|y │ `  │\n╰─────┴────╯"},
+		{"| a |\n|   |", "| a |\n|   |"},
 		{"| no table\nhere", "| no table\nhere"},
 	} {
 		var got []string
@@ -97,4 +104,10 @@ func TestStreamingChangesNothing(t *testing.T) {
 func FuzzStream(f *testing.F) {
 	f.Add("# a\n- **b** [c](d)\n```rust\nlet x = 'a'; /* y\n```\n|a|b|\n|:-:|-|\n|1|2|", uint8(3))
 	f.Fuzz(func(t *testing.T, source string, piece uint8) { check(t, source, 1+int(piece), 30) })
+}
+
+func TestAWideHeadDoesNotMultiplyItsRows(t *testing.T) {
+	if n := len(Render(strings.Repeat("|a", 1000)+"\n|-|\n"+strings.Repeat("|\n", 100), 80)); n > 200 {
+		t.Errorf("102 lines became %d", n)
+	}
 }

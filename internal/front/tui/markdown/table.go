@@ -23,6 +23,13 @@ type row [][]text.Span
 // heldRows is how many rows are held back at most.
 const heldRows = 40
 
+// maxColumns bounds what a row of one character can cost. A wider table stays text.
+const maxColumns = 64
+
+func isDivider(line string) bool {
+	return strings.Contains(line, "|") && strings.Contains(line, "-") && strings.Trim(line, "|-: ") == ""
+}
+
 // tableRow takes line if it belongs to a table, and otherwise ends the open one.
 func (s *Stream) tableRow(line string) bool {
 	t := &s.table
@@ -32,7 +39,7 @@ func (s *Stream) tableRow(line string) bool {
 			s.releaseRows(false)
 		}
 		return true
-	case t.align == nil && t.head != "" && strings.Contains(line, "|") && strings.Trim(line, "|-: ") == "":
+	case t.align == nil && t.head != "" && isDivider(line) && len(cells(t.head)) <= maxColumns:
 		t.align = make([]string, len(cells(t.head)))
 		copy(t.align, cells(line))
 		t.rows = []row{t.parse(t.head, text.Bold)}
@@ -64,9 +71,16 @@ func (s *Stream) releaseRows(last bool) {
 	s.add(func(width int) []text.Line { return t.layOut(width, first, last) })
 }
 
+// cells splits a row at its bars, but for those that are escaped or in code.
 func cells(line string) []string {
+	var masked strings.Builder
 	line = strings.ReplaceAll(strings.TrimSpace(line), `\|`, "\n") // which no line holds
-	list := strings.Split(strings.TrimSuffix(strings.TrimPrefix(line, "|"), "|"), "|")
+	for at := strings.IndexByte(line, '`'); at >= 0; at = strings.IndexByte(line, '`') {
+		_, size := codeSpan(line[at:])
+		masked.WriteString(line[:at] + strings.ReplaceAll(line[at:at+size], "|", "\n"))
+		line = line[at+size:]
+	}
+	list := strings.Split(strings.TrimSuffix(strings.TrimPrefix(masked.String()+line, "|"), "|"), "|")
 	for i, cell := range list {
 		list[i] = strings.ReplaceAll(strings.TrimSpace(strings.ReplaceAll(cell, "\n", "|")), "<br>", "\n")
 	}
