@@ -60,6 +60,16 @@ func Printed(output string) Block {
 	}
 }
 
+func quiet(b Block) Block {
+	return func(width int, expanded bool) []text.Line {
+		lines := b(width, expanded)
+		for i := range lines {
+			lines[i].Spans = text.Restyle(lines[i].Spans, text.Dim)
+		}
+		return lines
+	}
+}
+
 const thought = text.Dim | text.Italic
 
 func thinking(said string) Block {

@@ -121,7 +121,15 @@ func (t *Transcript) Reply(m *llm.Message) {
 			}
 		}
 	}
-	t.Settle()
+	first := t.reply.first
+	// Words that come with calls are narration. What is printed already cannot change, so its rest does not.
+	if t.Settle(); len(m.Calls()) > 0 && !slices.ContainsFunc(t.entries[first:max(first, t.printed)], func(e entry) bool { return e.inReply }) {
+		for i, e := range t.entries[first:] {
+			if e.inReply {
+				t.entries[first+i] = entry{block: quiet(e.block), apart: e.apart}
+			}
+		}
+	}
 }
 
 // Settle keeps what has arrived of the reply, and forgets the running calls.

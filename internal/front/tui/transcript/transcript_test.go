@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -70,5 +71,20 @@ func TestDiffNumbersItsLines(t *testing.T) {
 	}
 	if want := "  +1 -2\n   9   same\n  10 - -- old\n  10 + ++ new\n   ⋮\n  20 - gone"; got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestOnlyNarrationIsDim(t *testing.T) {
+	for style, calls := range map[text.Style][]llm.Block{text.Plain: nil, text.Dim: {{Type: llm.CallBlock}}} {
+		var tr Transcript
+		tr.Delta(llm.Delta{Type: llm.TextBlock, Text: "one\ntwo"})
+		tr.Refresh(40)
+		tr.View(5)
+		tr.Reply(&llm.Message{Content: append([]llm.Block{llm.Text("one\ntwo")}, calls...)})
+		for i, line := range tr.Unprinted() {
+			if got, want := line.Spans[len(line.Spans)-1], style.Of([]string{"one", "two"}[i]); !reflect.DeepEqual(got, want) {
+				t.Errorf("got %v, want %v", got, want)
+			}
+		}
 	}
 }
