@@ -2,6 +2,7 @@ package rein
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"rein/agent"
@@ -15,6 +16,13 @@ import (
 
 // SetPermissionMode changes the mode at once, from any goroutine.
 func (a *Agent) SetPermissionMode(mode string) error { return a.gate.SetMode(permission.Mode(mode)) }
+
+// TakeModeFrom goes on in the mode of an agent that has been closed. If that is
+// plan mode, the plan ends in the mode that it would have there.
+func (a *Agent) TakeModeFrom(closed *Agent) error {
+	mode := closed.gate.Mode()
+	return errors.Join(closed.gate.LeavePlan(), a.gate.SetMode(closed.gate.Mode()), a.gate.SetMode(mode))
+}
 
 // Sandboxed reports whether commands are confined. It waits for the sandbox's self-test.
 func (a *Agent) Sandboxed(ctx context.Context) bool { return a.parts.sandbox.InForce(ctx) }

@@ -39,13 +39,17 @@ func rootCommand() *cobra.Command {
 					return usageError{fmt.Errorf("--%s cannot be %q", name, f.DefValue)}
 				}
 			}
+			pick := o.Resume == noID
 			switch {
+			case pick && (headless || o.Continue):
+				return usageError{errors.New("with -p or --continue, --resume needs the id of a session: rein sessions lists them")}
 			case !slices.Contains([]print.Format{print.Text, print.JSON, print.StreamJSON}, print.Format(format)):
 				return usageError{fmt.Errorf("--output-format is %q: it must be text, json or stream-json", format)}
 			case !headless && (format != "text" || o.JSONSchema != ""):
 				return usageError{errors.New("--output-format and --json-schema are for programs: add -p")}
 			case !headless:
-				return runInteractive(cmd, tui.Options{Agent: o, Prompt: strings.TrimSpace(strings.Join(args, " ")), Screen: screen})
+				o.Resume = strings.TrimSuffix(o.Resume, noID)
+				return runInteractive(cmd, tui.Options{Agent: o, PickSession: pick, Prompt: strings.TrimSpace(strings.Join(args, " ")), Screen: screen})
 			}
 			return runHeadless(cmd, o, strings.Join(args, " "), print.Format(format))
 		},
@@ -57,9 +61,20 @@ func rootCommand() *cobra.Command {
 	flags.StringVar(&screen, "screen", "", "without -p, the `way` to use the terminal: full (the default), inline or plain")
 	agentFlags(flags, &o)
 	permissionFlags(flags, &o)
+	if resumesWithNoID(os.Args[1:]) { // only then, or --resume ID would take ID for the prompt
+		flags.Lookup("resume").NoOptDefVal = noID
+	}
 	flags.Bool("verbose", false, "")
 	_ = flags.MarkHidden("verbose") // Claude Code needs it with stream-json, so scripts pass it
 	return cmd
+}
+
+// noID is the value of a --resume that has none.
+const noID = "(choose)"
+
+func resumesWithNoID(args []string) bool {
+	i := slices.IndexFunc(args, func(arg string) bool { return arg == "--resume" || arg == "-r" })
+	return i >= 0 && (i+1 == len(args) || strings.HasPrefix(args[i+1], "-"))
 }
 
 func agentFlags(flags *pflag.FlagSet, o *rein.Options) {
@@ -69,7 +84,7 @@ func agentFlags(flags *pflag.FlagSet, o *rein.Options) {
 	flags.StringVar(&o.SystemPrompt, "system-prompt", "", "`text` in place of rein's own system prompt")
 	flags.StringVar(&o.AppendSystemPrompt, "append-system-prompt", "", "`text` to add to the system prompt")
 	flags.BoolVarP(&o.Continue, "continue", "c", false, "resume the newest session in this folder")
-	flags.StringVarP(&o.Resume, "resume", "r", "", "resume the session whose `id` starts so")
+	flags.StringVarP(&o.Resume, "resume", "r", "", "resume the session whose `id` starts so; with no id, choose from a list")
 	flags.BoolVar(&o.Fork, "fork-session", false, "resume a copy, and leave the session as it is")
 	flags.IntVar(&o.MaxTurns, "max-turns", 0, "stop after `n` steps (default 250)")
 	flags.Float64Var(&o.MaxBudgetUSD, "max-budget-usd", 0, "stop after spending so many `dollars` (default 10)")

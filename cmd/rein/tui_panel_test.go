@@ -3,6 +3,7 @@
 package main
 
 import (
+	"strings"
 	"testing"
 
 	"rein/llm/llmtest"
@@ -95,4 +96,23 @@ func TestTUIOffersToLogIn(tt *testing.T) {
 	s.see("Key for anthropic")
 	s.press(testKey + "\n")
 	s.idle("› go", "done")
+}
+
+func TestTUIShowsAllOfABigChange(tt *testing.T) {
+	t := newTrial(tt)
+	content := tuiLines("%d "+strings.Repeat("x", 50), 2000)
+	s := tuiOpen(t, llmtest.Steps(llmtest.Use(call("Write", args{"file_path": "big.txt", "content": content}))), "--permission-mode", "default", "go")
+	s.see("lines 1-")
+	s.press(strings.Repeat("\x1b[6~", 300))
+	s.see("2000 + 2000 xxx")
+}
+
+func TestTUIShowsTheStartOfALongQuestionAndKeepsAnUnfinishedAnswer(tt *testing.T) {
+	t := newTrial(tt)
+	s := tuiOpen(t, llmtest.Steps(llmtest.Use(call("AskUserQuestion", args{"questions": []args{{
+		"question": "First " + strings.Repeat("and then ", 300), "options": []args{{"label": "Red"}, {"label": "Green"}},
+	}}}))), "go")
+	t.has(s.answer("3"), "First and then")
+	s.press("my own words", tuiCtrl('c'))
+	s.idle("Interrupted", "─\n› my own words")
 }

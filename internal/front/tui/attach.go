@@ -93,9 +93,9 @@ func isImage(name string) bool {
 // words splits a line at spaces, but for those in a path that is quoted or
 // escaped, as terminals write one that is dropped on them.
 func words(line string) (list []string) {
-	line = strings.ReplaceAll(line, `\ `, "\x00")
-	for line = strings.TrimSpace(line); line != ""; line = strings.TrimSpace(line) {
-		word := line[:strings.IndexFunc(line+" ", unicode.IsSpace)]
+	line = strings.ReplaceAll(line, `\ `, "\x00") + " "
+	for line = strings.TrimLeftFunc(line, unicode.IsSpace); line != ""; line = strings.TrimLeftFunc(line, unicode.IsSpace) {
+		word := line[:strings.IndexFunc(line, unicode.IsSpace)]
 		size, at := len(word), strings.Index(word, `@"`)+1
 		if quote := word[at : at+1]; quote == `"` || quote == "'" {
 			if inside, _, closed := strings.Cut(line[at+1:], quote); closed {

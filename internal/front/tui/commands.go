@@ -178,7 +178,7 @@ func (u *ui) plan(task string) {
 
 func (u *ui) goal(condition string) {
 	if condition == "" || u.Agent.Goal != "" {
-		u.report(errors.New("give a condition, as in /goal the tests pass, or /goal none to drop it. One given with --goal holds until rein ends"))
+		u.report(errors.New("give a condition, as in /goal the tests pass, or /goal none to drop it. One given with --goal holds until /clear"))
 		return
 	}
 	records, err := goal.Set(u.agent.LogPath(), condition)

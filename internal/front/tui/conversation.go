@@ -8,6 +8,7 @@ import (
 	"rein"
 	"rein/agent"
 	"rein/internal/front/tui/transcript"
+	"rein/internal/provider"
 	"rein/internal/window/compact"
 	"rein/internal/window/plan"
 	"rein/llm"
@@ -26,8 +27,9 @@ type conversation struct {
 	todos      plan.List
 	retry      *retry
 
-	model        string
-	used, window int // in tokens
+	model        string // its id
+	modelName    string // as --model takes it, once the log has said
+	used, window int    // in tokens
 	spent        session.Spending
 	sandboxed    *bool // nil until the self-test has ended
 }
@@ -90,6 +92,9 @@ func (u *ui) record(r *session.Record) {
 	}
 	if limits, ok := compact.Limited.Of(r); ok {
 		u.model, u.window = limits.Model, limits.Window
+	}
+	if name, ok := provider.Used(r); ok {
+		u.modelName = name
 	}
 	if names, ok := attached.Of(r); ok {
 		u.say("Attached " + strings.Join(names, ", "))

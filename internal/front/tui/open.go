@@ -92,7 +92,16 @@ func (u *ui) trustPanel(grants []config.Grant) *panel {
 
 // openFirst opens the agent that the flags ask for, or offers to log in.
 func (u *ui) openFirst() error {
-	err := u.open(u.Agent)
+	first := u.Agent
+	first.Fork = first.Fork && !u.PickSession // that is for the one that is picked
+	err := u.open(first)
+	if err == nil && u.PickSession {
+		u.pickSession(func(id string) {
+			o := u.Agent
+			o.Resume = id
+			u.report(u.open(o))
+		})
+	}
 	if !errors.Is(err, provider.ErrNoProvider) && !errors.As(err, new(provider.MissingKey)) {
 		return err
 	}
@@ -118,7 +127,7 @@ func (u *ui) open(o rein.Options) error {
 	closeErr := u.closeAgent()
 	info := a.Model().Info()
 	u.conversation = conversation{agent: a, transcript: u.newTranscript(), fresh: !o.Continue && o.Resume == "", model: info.ID, window: info.Window}
-	u.panels = nil
+	u.dismiss(anyPanel)
 	u.report(closeErr)
 	for r, err := range session.Read(a.LogPath()) {
 		if !u.report(err) {
@@ -145,20 +154,26 @@ func (u *ui) open(o rein.Options) error {
 	return nil
 }
 
-// options returns those for another agent, on the session with this id or on a new one.
-func (u *ui) options(id string) rein.Options {
-	o := u.Agent
-	o.Continue, o.Resume, o.Fork = false, id, false
-	return o
+// switchTo opens the session with this id, or a new one. Its options then hold for those that follow.
+func (u *ui) switchTo(id string, o rein.Options) error {
+	if o.Continue, o.Resume, o.Fork = false, id, false; id != u.agent.ID() {
+		o.Goal = "" // it was for another task
+	}
+	err := u.open(o)
+	if err == nil {
+		u.Agent = o
+	}
+	return err
 }
 
-// reopen is [ui.open] in the mode that is in force.
+// reopen is [ui.switchTo] with the model and the mode that are in force.
 func (u *ui) reopen(id string) error {
-	mode := u.agent.PermissionMode()
-	if err := u.open(u.options(id)); err != nil {
+	o, last := u.Agent, u.agent
+	o.Model = cmp.Or(o.Model, u.modelName)
+	if err := u.switchTo(id, o); err != nil {
 		return err
 	}
-	return u.agent.SetPermissionMode(mode)
+	return u.agent.TakeModeFrom(last)
 }
 
 // closeAgent leaves no session behind in which nothing was said.

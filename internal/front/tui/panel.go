@@ -3,6 +3,7 @@ package tui
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"rein/agent"
@@ -21,6 +22,8 @@ type panel struct {
 	words  agent.Choice
 	answer func(agent.Answer)
 	callID string // of the call that waits for it
+	// refuse, if not nil, lets whoever asked go on when there will be no answer.
+	refuse func()
 
 	shown   time.Time
 	chosen  bool // the user has turned to it from the draft
@@ -43,8 +46,23 @@ func saidYes(a agent.Answer) bool { return slices.Contains(a.Keys, "yes") }
 
 func (u *ui) ask(p *panel) { p.shown, u.panels = time.Now(), append(u.panels, p) }
 
-// dismiss takes some panels away. One that comes up in their place is new to the user.
+// dismiss takes some panels away unanswered. Words that were begun in them go to the draft.
 func (u *ui) dismiss(gone func(*panel) bool) {
+	for _, p := range u.panels {
+		if gone(p) && p.refuse != nil {
+			p.refuse()
+		}
+		if gone(p) && p.field.Text() != "" {
+			u.draft.Set(strings.TrimPrefix(u.draft.Text()+"\n"+p.field.Unfold(p.field.Text()), "\n"))
+		}
+	}
+	u.remove(gone)
+}
+
+func anyPanel(*panel) bool { return true }
+
+// remove takes some panels away. One that comes up in their place is new to the user.
+func (u *ui) remove(gone func(*panel) bool) {
 	before := len(u.panels)
 	if u.panels = slices.DeleteFunc(u.panels, gone); len(u.panels) > 0 && len(u.panels) < before {
 		u.panels[0].shown = time.Now()
@@ -55,8 +73,11 @@ func (u *ui) dismiss(gone func(*panel) bool) {
 // before a key can be meant for it.
 const guard = 500 * time.Millisecond
 
+// unseen is how long the panel is still too new for the user to have noticed it.
+func (p *panel) unseen() time.Duration { return guard - time.Since(p.shown) }
+
 func (u *ui) untilArmed() time.Duration {
-	return guard - min(time.Since(u.panels[0].shown), time.Since(u.lastKeyAt))
+	return max(u.panels[0].unseen(), guard-time.Since(u.lastKeyAt))
 }
 
 // armed reports whether keys answer the panel. Until then they go to the draft.
@@ -80,7 +101,7 @@ func (u *ui) panelKey(k key) bool {
 		return u.wordsKey(p, k)
 	case k.name == "pgup" || k.name == "pgdown":
 		return p.scroll(map[string]int{"pgup": -1, "pgdown": 1}[k.name] * max(1, p.room-1))
-	case k.name == "tab" && len(u.menu.items) == 0:
+	case k.name == "tab" && len(u.menu.items) == 0 && p.unseen() <= 0: // an earlier one was meant to queue the draft
 		p.chosen = !p.chosen
 	case !u.armed():
 		return false
@@ -138,7 +159,7 @@ func (p *panel) inWords(words string) agent.Answer {
 
 func (u *ui) answer(a agent.Answer) {
 	p := u.panels[0]
-	u.dismiss(func(other *panel) bool { return other == p })
+	u.remove(func(other *panel) bool { return other == p })
 	p.answer(a)
 }
 

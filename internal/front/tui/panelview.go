@@ -15,8 +15,12 @@ func (p *panel) view(width, height int, armed bool) (v part) {
 	if p.width != width && p.body != nil {
 		p.width, p.laidOut = width, p.body(width, true)
 	}
-	v.add(text.Wrap(width, text.Bold.Of(p.title))...)
+	title := text.Wrap(width, text.Bold.Of(p.title))
 	body, choices := p.laidOut, p.viewChoices(width, armed, true)
+	if len(title) > max(2, height/3) { // the rest of a long one scrolls
+		title, body = title[:1], slices.Concat(title[1:], body)
+	}
+	v.add(title...)
 	// Long choices must not crowd out what they are about, so their full text scrolls with it.
 	if n := len(choices); n > height/2 && n+len(body)+len(v.lines)+2 > height {
 		body, choices = slices.Concat(body, []text.Line{{}}, p.viewChoices(width, false, true)), p.viewChoices(width, armed, false)
@@ -72,7 +76,7 @@ func (p *panel) keys(armed, drafting bool) string {
 	switch {
 	case p.writing:
 		return "enter sends · esc goes back"
-	case !armed && drafting:
+	case !armed && drafting && p.unseen() <= 0:
 		return "tab turns to the question"
 	case !armed:
 		return ""

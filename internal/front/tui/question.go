@@ -38,6 +38,7 @@ func (u *ui) question(q agent.Question) *panel {
 		u.transcript.Hold(q.CallID, false)
 		_ = a.Answer(q.ID, answer) // the run may have ended meanwhile
 	}
+	p.refuse = func() { _ = a.Answer(q.ID, agent.Answer{}) } // a background command's question outlasts the run
 	u.transcript.Hold(q.CallID, true)
 	return p
 }

@@ -14,14 +14,18 @@ import (
 
 // resume goes on with another session, in the mode and with the model that it had.
 func (u *ui) resume(id string) {
-	if id != "" {
-		o := u.options(id)
-		if o.Model = ""; o.PermissionMode != string(permission.Bypass) { // which only a flag can give
-			o.PermissionMode = ""
-		}
-		u.report(u.open(o))
+	if id == "" {
+		u.pickSession(func(id string) { u.submit("/resume " + id) })
 		return
 	}
+	o := u.Agent
+	if o.Model = ""; u.agent.PermissionMode() != string(permission.Bypass) { // which holds until the user leaves it
+		o.PermissionMode = ""
+	}
+	u.report(u.switchTo(id, o))
+}
+
+func (u *ui) pickSession(picked func(id string)) {
 	store, current := u.cfg.Sessions(), u.agent.ID()
 	u.pick("Resume", func() (items []item, err error) {
 		entries, err := store.List("")
@@ -29,7 +33,7 @@ func (u *ui) resume(id string) {
 			if _, first, _ := entry.Peek(); first != "" && entry.ID != current { // a damaged one is left to rein sessions
 				items = append(items, item{
 					label: clip.Line(first, 400), detail: ago(entry.Updated) + " · " + clip.Head(entry.ID, 8),
-					preview: previewSession(entry.Path), pick: func() { u.submit("/resume " + entry.ID) },
+					preview: previewSession(entry.Path), pick: func() { picked(entry.ID) },
 				})
 			}
 		}

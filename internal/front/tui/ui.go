@@ -27,6 +27,8 @@ type Options struct {
 	Agent rein.Options
 	// Prompt, if not empty, is sent at once.
 	Prompt string
+	// PickSession starts with the list of sessions to resume.
+	PickSession bool
 	// Screen is full, inline or plain. Empty leaves it to the settings.
 	Screen  string
 	Version string

@@ -56,9 +56,9 @@ func (u *ui) interrupt() {
 	}
 }
 
-// next takes up what was queued, for as long as nothing is under way.
+// next takes up what was queued, for as long as nothing is under way, and the user is choosing nothing.
 func (u *ui) next() {
-	for len(u.queued) > 0 && u.job == nil && u.agent != nil && !u.quitting {
+	for len(u.queued) > 0 && u.job == nil && u.picker == nil && len(u.panels) == 0 && u.agent != nil && !u.quitting {
 		line := u.queued[0]
 		u.queued = u.queued[1:]
 		u.submit(line)
@@ -86,7 +86,7 @@ func (u *ui) send(line string, in agent.Input) {
 		return
 	}
 	a, began := u.agent, time.Now()
-	u.panels = nil // they were about the conversation as it stood
+	u.dismiss(anyPanel) // they were about the conversation as it stood
 	u.work("Working", func(ctx context.Context) func() {
 		outcome := a.Run(ctx)
 		return func() { u.finished(outcome, time.Since(began)) }
@@ -99,7 +99,8 @@ const longRun = 10 * time.Second
 
 func (u *ui) finished(o agent.Outcome, took time.Duration) {
 	u.transcript.Settle()
-	u.panels, u.retry = nil, nil
+	u.dismiss(anyPanel)
+	u.retry = nil
 	if took > longRun && o.Reason != agent.Interrupted {
 		u.display.alert("rein has stopped")
 	}

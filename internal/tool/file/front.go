@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/aymanbagabas/go-udiff"
+
 	"rein/internal/workspace"
 )
 
@@ -23,14 +25,14 @@ func Preview(ws *workspace.Workspace, tool string, input json.RawMessage) Detail
 	path := judged(f.paths(in.Path))
 	before, old, replacement := textOf(path), toLF(in.Old), toLF(in.New)
 	if tool == "Write" {
-		return f.describe(path, before, toLF(in.Content))
+		return f.preview(path, before, toLF(in.Content))
 	}
 	if old == "" || !strings.Contains(before, old) {
-		return f.describe(path, old, replacement)
+		return f.preview(path, old, replacement)
 	}
 	places, err := match(before, old, in.All)
 	if err != nil || len(before)+len(places)*len(replacement) > maxDiffInput {
-		return f.describe(path, old, replacement)
+		return f.preview(path, old, replacement)
 	}
 	var after strings.Builder
 	done := 0
@@ -38,7 +40,21 @@ func Preview(ws *workspace.Workspace, tool string, input json.RawMessage) Detail
 		after.WriteString(before[done:at] + replacement)
 		done = at + len(old)
 	}
-	return f.describe(path, before, after.String()+before[done:])
+	return f.preview(path, before, after.String()+before[done:])
+}
+
+// preview is [files.describe] with no cut: nobody can approve what they cannot see.
+func (f *files) preview(path, before, after string) Detail {
+	d := f.describe(path, before, after)
+	if !d.DiffCut {
+		return d
+	}
+	edits := []udiff.Edit{{End: len(before), New: after}}
+	if len(before)+len(after) <= maxDiffInput {
+		edits = udiff.Lines(before, after)
+	}
+	diff, err := udiff.ToUnified(path, path, before, edits, udiff.DefaultContextLines)
+	return Detail{Path: path, Diff: diff, DiffCut: err != nil}
 }
 
 // textOf returns a file's text with LF line ends, or "" if it has none.

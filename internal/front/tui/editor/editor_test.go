@@ -75,3 +75,13 @@ func TestHistoryKeepsTheDraftAndPassesOverDamage(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestHistoryKeepsWhatWasTypedOverAnEntry(t *testing.T) {
+	h, e := History{entries: []string{"sent"}}, new(Editor)
+	h.Step(e, 1)
+	e.Insert(" and more")
+	h.Step(e, -1)
+	if h.Step(e, 1); e.Text() != "sent and more" {
+		t.Errorf("got %q", e.Text())
+	}
+}

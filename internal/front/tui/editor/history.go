@@ -73,6 +73,8 @@ func (h *History) Step(e *Editor, by int) {
 	}
 	if h.back == 0 {
 		h.draft = e.Text()
+	} else if e.Text() != "" {
+		h.entries[h.back-1] = e.Text() // what was typed over it is there on the way back
 	}
 	if h.back = back; back == 0 {
 		e.Set(h.draft)

@@ -1,0 +1,36 @@
+package tui
+
+import (
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"rein/agent"
+	"rein/internal/front/tui/transcript"
+)
+
+func TestTabThatWasMeantToQueueDoesNotTurnToAQuestion(t *testing.T) {
+	u := &ui{job: new(job)}
+	u.transcript, u.history.Path = new(transcript.Transcript), t.TempDir()+"/history"
+	u.draft.Set("later")
+	u.ask(&panel{choices: yesOrNo("Yes", "No"), answer: func(a agent.Answer) { t.Errorf("it was answered with %v", a) }})
+	u.panels[0].shown = time.Now().Add(time.Hour) // however slow this test is
+	u.key(key{name: "tab"})
+	u.key(key{text: "1"})
+	if !slices.Equal(u.queued, []string{"later"}) || u.draft.Text() != "1" {
+		t.Errorf("%q is queued, and the draft is %q", u.queued, u.draft.Text())
+	}
+}
+
+func TestWordsAreNotCopiedForEachWord(t *testing.T) {
+	line := strings.Repeat("word ", 20_000)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	words(line)
+	runtime.ReadMemStats(&after)
+	if n := int(after.TotalAlloc - before.TotalAlloc); n > 100*len(line) {
+		t.Errorf("%d bytes were allocated for %d", n, len(line))
+	}
+}
