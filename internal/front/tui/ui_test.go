@@ -1,12 +1,17 @@
 package tui
 
 import (
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptest"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"rein"
 	"rein/agent"
 	"rein/internal/front/tui/transcript"
 )
@@ -32,5 +37,36 @@ func TestWordsAreNotCopiedForEachWord(t *testing.T) {
 	runtime.ReadMemStats(&after)
 	if n := int(after.TotalAlloc - before.TotalAlloc); n > 100*len(line) {
 		t.Errorf("%d bytes were allocated for %d", n, len(line))
+	}
+}
+
+// A question that is left open holds up all that come after it.
+func TestAQuestionThatOutlastsTheRunIsRefused(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	u := &ui{ctx: t.Context(), display: new(plain)}
+	u.mail.arrived = make(chan struct{}, 1)
+	u.Agent = rein.Options{Dir: t.TempDir(), PermissionMode: "bypassPermissions", Env: []string{
+		"HOME=" + t.TempDir(), "ANTHROPIC_API_KEY=made-up", "ANTHROPIC_BASE_URL=" + server.URL,
+		"OLLAMA_HOST=" + server.URL, "LLAMA_ARG_PORT=0",
+	}}
+	if err := errors.Join(u.configure(), u.open(u.Agent)); err != nil {
+		t.Fatal(err)
+	}
+	defer u.agent.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	ended := make(chan error)
+	go func() {
+		_, err := u.agent.Ask(ctx, agent.Question{Title: "Connect?"})
+		ended <- err
+	}()
+	for len(u.panels) == 0 {
+		<-u.mail.arrived
+		u.mail.deliver()
+	}
+	u.finished(agent.Outcome{}, 0)
+	if err := <-ended; err != nil {
+		t.Error(err)
 	}
 }
