@@ -121,7 +121,10 @@ func TestReplyAndEarlierResultsAreLoggedBeforeACallRuns(t *testing.T) {
 	var logged []string
 	spy := agent.Mechanism{Tools: []*agent.Tool{actTool(nil)}, WrapTool: func(ctx context.Context, call *agent.Call, next agent.ToolFunc) agent.Result {
 		var from []string
-		for r := range session.Read(call.Agent.LogPath()) {
+		for r, err := range session.Read(call.Agent.LogPath()) {
+			if err != nil {
+				return agent.Errorf("%v", err)
+			}
 			from = append(from, r.From)
 		}
 		logged = append(logged, strings.TrimSpace(strings.Join(from, " ")))

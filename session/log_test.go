@@ -76,7 +76,7 @@ func TestACrashLosesAtMostTheLastRecord(t *testing.T) {
 		must(t, err)
 		got, err := resume(path)
 		must(t, err)
-		if want := append(texts[:survive:survive], "next"); !slices.Equal(got, want) {
+		if want := slices.Concat(texts[:survive], []string{"next"}); !slices.Equal(got, want) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	})
@@ -91,7 +91,7 @@ func TestLogsThatWereEditedByHand(t *testing.T) {
 		"unknown record":   {edit: func(s string) string { return s + `{"seq":3,"type":"later","data":{"a":1}}` + "\n" }},
 		"damaged inside":   {func(s string) string { return strings.Replace(s, `"one"`, `"one`, 1) }, "log.jsonl:2 is damaged"},
 		"newer format":     {func(s string) string { return strings.Replace(s, `"version":1`, `"version":2`, 1) }, "upgrade rein"},
-		"no header":        {func(s string) string { return s[strings.Index(s, "\n"):] }, "session header"},
+		"no header":        {func(s string) string { return s[strings.Index(s, "\n")+1:] }, "session header"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := written(t, t.TempDir(), "one", "two")

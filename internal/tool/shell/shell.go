@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -116,10 +117,9 @@ func (s *shell) run(ctx context.Context, call *agent.Call, in input) (agent.Resu
 	}
 
 	ending := describeEnd(ctx, exit, err, timeout)
-	if text == "" && ending == "" { // small models take silence for a failure, and try again
-		text = "(exit 0, no output)"
-	}
-	result := agent.Text(strings.Trim(strings.Join(append([]string{text, ending}, exit.Notes...), "\n"), "\n"))
+	parts := slices.DeleteFunc(append([]string{text, ending}, exit.Notes...), func(part string) bool { return part == "" })
+	// Small models take silence for a failure, and try again.
+	result := agent.Text(cmp.Or(strings.Join(parts, "\n"), "(exit 0, no output)"))
 	result.IsError = ending != ""
 	result.Detail = Detail{exit.Code, time.Since(began).Milliseconds(), out.path()}
 	if now := script.endDir(); now != "" && now != dir {

@@ -86,9 +86,12 @@ func summaryRequest(a *agent.Agent, messages []*llm.Message, j job, tokens int) 
 
 // nextStep returns the index of the first reply after i, or the end.
 func nextStep(messages []*llm.Message, i int) int {
-	for i++; i < len(messages) && messages[i].Role != llm.Assistant; i++ {
+	for i++; i < len(messages); i++ {
+		if messages[i].Role == llm.Assistant {
+			return i
+		}
 	}
-	return min(i, len(messages))
+	return len(messages)
 }
 
 // without returns the window's first drop messages, less the oldest ones up to

@@ -81,7 +81,7 @@ func (in *instructions) section(_ context.Context, a *agent.Agent) (string, []*s
 
 func (in *instructions) news(_ context.Context, a *agent.Agent) ([]*session.Record, error) {
 	in.mu.Lock()
-	paths, stale := append(in.touched, in.ws.Dir()), in.stale
+	paths, stale := slices.Concat(in.touched, []string{in.ws.Dir()}), in.stale
 	in.touched, in.stale = nil, false
 	in.mu.Unlock()
 

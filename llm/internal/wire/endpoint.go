@@ -3,7 +3,6 @@ package wire
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -47,7 +46,7 @@ func (e *Endpoint) Open(example string) (err error) {
 		e.Proxy = func(u *url.URL) (*url.URL, error) { return http.ProxyFromEnvironment(&http.Request{URL: u}) }
 	}
 	if e.proxy, err = e.Proxy(e.url); err != nil {
-		return errors.New("the proxy's address cannot be used. " + proxyFix) // its own words could quote a password
+		return &llm.Error{Kind: llm.Unreachable, Message: "the proxy's address cannot be used", Fix: proxyFix, Final: true} // its own words could quote a password
 	}
 	if e.url.Scheme == "https" {
 		go loadRoots() // which then overlaps the rest of start-up and the first round trip
