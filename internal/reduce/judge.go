@@ -52,8 +52,14 @@ func (j *judge) rank(block []line) {
 			block[i].rank = min(block[i].rank, r)
 		}
 	}
+	byShape := map[uint64]bool{} // lines of one shape have the same words, and searching those is slow
 	for i, l := range block {
-		switch alarming := isAlarming(l.text); {
+		alarming, known := byShape[looks[i].shape]
+		if !known || len(looks[i].words) == mostWords {
+			alarming = isAlarming(l.text)
+			byShape[looks[i].shape] = alarming
+		}
+		switch {
 		case alarming && !l.routine:
 			raise(i, i, rareAlarm)
 			raise(i-alarmReach, i+max(alarmReach, indentedUnder(block[i:])), nearRareAlarm)
