@@ -15,13 +15,15 @@ import (
 // This file has what a front needs beyond [agent.Agent].
 
 // SetPermissionMode changes the mode at once, from any goroutine.
-func (a *Agent) SetPermissionMode(mode string) error { return a.gate.SetMode(permission.Mode(mode)) }
+func (a *Agent) SetPermissionMode(mode string) error {
+	return a.parts.gate.SetMode(permission.Mode(mode))
+}
 
 // TakeModeFrom goes on in the mode of an agent that has been closed. If that is
 // plan mode, the plan ends in the mode that it would have there.
 func (a *Agent) TakeModeFrom(closed *Agent) error {
-	mode := closed.gate.Mode()
-	return errors.Join(closed.gate.LeavePlan(), a.gate.SetMode(closed.gate.Mode()), a.gate.SetMode(mode))
+	mode := closed.parts.gate.Mode()
+	return errors.Join(closed.parts.gate.LeavePlan(), a.parts.gate.SetMode(closed.parts.gate.Mode()), a.parts.gate.SetMode(mode))
 }
 
 // Sandboxed reports whether commands are confined. It waits for the sandbox's self-test.
@@ -71,7 +73,7 @@ const maxFiles = 100_000
 
 // Files lists those under [Agent.Dir] that git does not ignore, relative to it.
 func (a *Agent) Files(ctx context.Context) (paths []string) {
-	for f := range gitignore.Walk(ctx, a.parts.ws, a.dir, nil) {
+	for f := range gitignore.Walk(ctx, a.parts.ws, a.parts.cfg.Dir, nil) {
 		if f.Err == nil {
 			paths = append(paths, f.Path)
 		}

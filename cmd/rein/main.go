@@ -35,7 +35,7 @@ func run(args []string) int {
 	// A reader that goes away must be an error to write to, not a death with no clean-up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	root := rootCommand()
+	root := rootCommand(args)
 	// With -p, a word such as "undo" is the prompt.
 	if !slices.Contains(args, "-p") && !slices.Contains(args, "--print") {
 		root.AddCommand(demoCommand(), sessionsCommand(), contextCommand(), trustCommand(), permissionsCommand())

@@ -16,7 +16,7 @@ import (
 	"rein/llm"
 )
 
-func rootCommand() *cobra.Command {
+func rootCommand(commandLine []string) *cobra.Command {
 	var (
 		o              rein.Options
 		headless       bool
@@ -61,7 +61,7 @@ func rootCommand() *cobra.Command {
 	flags.StringVar(&screen, "screen", "", "without -p, the `way` to use the terminal: full (the default), inline or plain")
 	agentFlags(flags, &o)
 	permissionFlags(flags, &o)
-	if resumesWithNoID(os.Args[1:]) { // only then, or --resume ID would take ID for the prompt
+	if resumesWithNoID(commandLine) { // only then, or --resume ID would take ID for the prompt
 		flags.Lookup("resume").NoOptDefVal = noID
 	}
 	flags.Bool("verbose", false, "")
