@@ -19,7 +19,7 @@ func TestStepsAreLimitedByDefault(tt *testing.T) {
 	t := newTrial(tt)
 	e := t.run(counting(nil)).exits(3)
 	equal(t, len(e.requests), 250)
-	t.has(e.stderr, "limit of 250 steps", "250 Glob calls", "rein -p --resume")
+	t.has(e.stderr, "step 250, the limit", "250 Glob calls", "rein -p --resume")
 }
 
 func TestStepLimitCountsFromTheLastInput(tt *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
 	"rein/llm/llmtest"
@@ -101,4 +102,18 @@ func TestFallbackModelTakesOver(tt *testing.T) {
 	equal(t, strings.Join(models, " "), "opus opus opus sonnet sonnet")
 	t.has(e.stderr, "Going on with claude-sonnet-5-5")
 	equal(t, t.playWith([]string{"--continue"}).last().Model, "claude-opus-5-5")
+}
+
+func TestKeptConnectionThatWasClosedIsNoFailure(tt *testing.T) {
+	t := newTrial(tt)
+	var used sync.Map
+	once := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, again := used.LoadOrStore(r.RemoteAddr, true); again {
+			panic(http.ErrAbortHandler)
+		}
+		t.model.ServeHTTP(w, r)
+	}))
+	defer once.Close()
+	t.setenv("ANTHROPIC_BASE_URL=" + once.URL)
+	t.lacks(t.play(llmtest.Use(bash("echo 1")), llmtest.Use(bash("echo 2"))).stderr, "Retry")
 }

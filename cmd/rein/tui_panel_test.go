@@ -67,7 +67,7 @@ func TestTUIOffersToGoOnAtALimit(tt *testing.T) {
 	t := newTrial(tt)
 	todos := call("TodoWrite", args{"todos": []args{{"content": "Write it", "status": "in_progress"}}})
 	s := tuiOpen(t, llmtest.Steps(llmtest.Use(todos), llmtest.Say("finished")), "--max-turns", "1", "go")
-	t.has(s.answer("1"), "limit of 1 steps", "Go on")
+	t.has(s.answer("1"), "step 1, the limit", "Go on")
 	s.see("finished", "▸ Write it")
 }
 

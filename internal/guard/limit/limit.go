@@ -40,7 +40,7 @@ func Steps(most int) agent.Mechanism {
 			if steps < most {
 				return nil, nil
 			}
-			return nil, &agent.Stop{Reason: MaxTurns, Detail: fmt.Sprintf("Stopped at the limit of %d steps. --max-turns changes it.", most)}
+			return nil, &agent.Stop{Reason: MaxTurns, Detail: fmt.Sprintf("Stopped at step %d, the limit. --max-turns changes it.", most)}
 		},
 	}
 }

@@ -43,7 +43,7 @@ func summarise(ctx context.Context, a *agent.Agent, drop int, j job) (string, er
 			if failure.Kind == llm.TooLong && len(messages) <= drop || problem != nil {
 				from = nextStep(w.Messages[:drop], from+(drop-from)/3)
 			}
-			problem, messages = err, without(w, from, drop)
+			problem, messages = errors.New(failure.Cause()), without(w, from, drop)
 			continue
 		}
 		if err != nil { // the server is down or the budget spent: a later try loses nothing

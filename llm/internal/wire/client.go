@@ -9,9 +9,11 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"rein/llm"
@@ -34,7 +36,7 @@ func (e Endpoint) Client() *http.Client {
 func newClient(proxy *url.URL) *http.Client {
 	return &http.Client{
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport: &http.Transport{
+		Transport: redialer{&http.Transport{
 			Proxy:                  http.ProxyURL(proxy),
 			OnProxyConnectResponse: checkTunnel,
 			DialContext:            (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
@@ -46,8 +48,28 @@ func newClient(proxy *url.URL) *http.Client {
 			MaxIdleConnsPerHost: 32,
 			WriteBufferSize:     64 << 10,
 			ReadBufferSize:      32 << 10,
-		},
+		}},
 	}
+}
+
+// redialer sends a request again when a kept connection turns out to be closed.
+// llama.cpp closes its own after each stream without saying so, and net/http
+// resends no POST. That is no failure of the server's, to be shown and waited out.
+type redialer struct{ *http.Transport }
+
+func (t redialer) RoundTrip(req *http.Request) (*http.Response, error) {
+	var reused atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(conn httptrace.GotConnInfo) { reused.Store(conn.Reused) }}
+	res, err := t.Transport.RoundTrip(req.WithContext(httptrace.WithClientTrace(req.Context(), trace)))
+	if err == nil || !reused.Load() || req.Context().Err() != nil || req.GetBody == nil {
+		return res, err
+	}
+	t.CloseIdleConnections() // they are as likely to be closed
+	again := req.Clone(req.Context())
+	if again.Body, err = req.GetBody(); err != nil {
+		return nil, err
+	}
+	return t.Transport.RoundTrip(again)
 }
 
 const proxyFix = "Check HTTPS_PROXY and HTTP_PROXY, with the user and password in them, or add the server to NO_PROXY."
