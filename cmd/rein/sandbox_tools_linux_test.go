@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -57,7 +58,8 @@ func TestSandboxRunsRealTools(t *testing.T) {
 				t.put("~/.config/pip/pip.conf", "[global]\nindex-url = http://mirror.test/simple\ntrusted-host = mirror.test\ndisable-pip-version-check = true\n")
 				t.put("~/.config/go/env", "GOPROXY=http://mirror.test\nGOSUMDB=off\nGOFLAGS=-modcacherw\n")
 				t.put("~/.cargo/config.toml", "[source.crates-io]\nreplace-with = 'mirror'\n[source.mirror]\nregistry = 'sparse+http://mirror.test/'\n")
-				t.setenv("HTTP_PROXY=" + mirror.URL)
+				// Where cargo comes from rustup, its toolchain is not in the throw-away home.
+				t.setenv("HTTP_PROXY="+mirror.URL, "RUSTUP_HOME="+cmp.Or(os.Getenv("RUSTUP_HOME"), os.Getenv("HOME")+"/.rustup"))
 				const caches = "find ~/.cache ~/.npm ~/go ~/.cargo"
 				before := t.sh(caches)
 				got := t.shellWith([]string{"--allow-net=mirror.test"}, scripts[1]+" && git add -A && git commit -qm built && echo committed")[0]
