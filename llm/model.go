@@ -11,7 +11,8 @@ import (
 // Model is one model at one provider. It is safe for concurrent use.
 type Model interface {
 	Info() Info
-	// Stream sends the request once and returns the reply; it never retries.
+	// Stream sends the request and returns the reply. It retries no failure,
+	// beyond redialling a kept connection that turns out to be closed.
 	// A failure is an [*Error] or the context's error. Where it comes midway,
 	// the message holds what had arrived, since that much is billed.
 	Stream(ctx context.Context, req Request) (*Message, error)
