@@ -1,5 +1,7 @@
 package rein
 
+import "errors"
+
 // Check returns the error that [New] would for a fault in the configuration.
 // It starts no session.
 func Check(o Options) error {
@@ -7,5 +9,6 @@ func Check(o Options) error {
 	if err != nil {
 		return err
 	}
-	return p.ws.Close()
+	_, err = p.newSeat(p.ws, nil)
+	return errors.Join(err, p.ws.Close())
 }

@@ -17,10 +17,13 @@ var layers = []string{
 	`llm/\w+|session`,
 	`agent|internal/workspace`,
 	`internal/(config|gitignore)`,
-	`internal/(tool|guard|window|crew|workspace)/\w+|internal/(provider|demo)`, // the mechanisms
-	``, // package rein
+	`internal/crew/(board|worktree)|internal/crew`,                                       // what the crew's mechanisms share
+	`internal/(tool|guard|window|crew|workspace)/\w+|internal/(provider|demo|telemetry)`, // the mechanisms
+	``,                               // package rein
+	`internal/front/(page|messages)`, // what fronts share
 	`internal/front/\w+`,
-	`cmd/\w+|bench`,
+	`internal/(eval|fleet)`,
+	`cmd/[\w-]+|bench|examples`,
 }
 
 // place returns a package's layer, and the folder that it belongs to there.

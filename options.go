@@ -53,6 +53,20 @@ type Options struct {
 	AddDirs                       []string // writable beside the project
 	AllowNet                      []string // hosts that commands may reach
 
+	// Worktree names a git worktree to work in, which is made if need be.
+	Worktree string
+	// Team, if not zero, makes the agent a lead that only delegates, to at most
+	// so many teammates.
+	Team int
+	// Standby says that the caller calls Wait between runs. A run may then end
+	// while background work goes on, whose end wakes the agent.
+	Standby bool
+
+	// MCPConfig holds files or JSON objects that name MCP servers. With
+	// StrictMCPConfig, no other servers are used.
+	MCPConfig       []string
+	StrictMCPConfig bool
+
 	// Mechanisms are the caller's own. Their tools pass the same permissions.
 	Mechanisms []agent.Mechanism
 }

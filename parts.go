@@ -8,9 +8,8 @@ import (
 	"rein/internal/config"
 	"rein/internal/guard/goal"
 	"rein/internal/guard/hook"
+	"rein/internal/guard/limit"
 	"rein/internal/guard/permission"
-	"rein/internal/window/prompt"
-	"rein/internal/window/skill"
 	"rein/internal/workspace"
 	"rein/internal/workspace/sandbox"
 	"rein/internal/workspace/undo"
@@ -20,36 +19,44 @@ import (
 // parts is what is made before there is a session: all that can fail for a
 // fault in the configuration, and all that two mechanisms share.
 type parts struct {
-	cfg    *config.Config
-	tuning tuning
+	options Options
+	tuning  tuning
+	budget  *limit.Budget
 	models
-	ws                          *workspace.Workspace
-	gate                        *permission.Gate
-	hooks                       *hook.Hooks
-	sandbox                     *sandbox.Sandbox
-	checkpoints                 *undo.Checkpoints
-	instructions, skills, goals agent.Mechanism
+	*site
+	goals agent.Mechanism
+
+	crewParts
+	teamParts
+	worktreeParts
+	mcpParts
+	webParts
+}
+
+// site is one checkout with its guards.
+type site struct {
+	cfg         *config.Config
+	ws          *workspace.Workspace
+	gate        *permission.Gate
+	hooks       *hook.Hooks
+	sandbox     *sandbox.Sandbox
+	checkpoints *undo.Checkpoints
 }
 
 func newParts(o Options) (p *parts, err error) {
-	p = new(parts)
-	if p.cfg, err = o.config(); err != nil {
+	p = &parts{options: o, site: new(site)}
+	if p.cfg, err = p.configure(); err != nil {
 		return nil, err
 	}
 	if p.tuning, err = readTuning(p.cfg, o); err != nil {
 		return nil, err
 	}
-	if err = p.openModels(o); err != nil {
-		return nil, err
+	for _, open := range []func(Options) error{p.openModels, p.openWorkspace, p.openCrew, p.openTeam, p.openMCP, p.openWeb} {
+		if err = open(o); err != nil {
+			return nil, err
+		}
 	}
-	if err = p.openWorkspace(o); err != nil {
-		return nil, err
-	}
-	if p.instructions, err = prompt.Instructions(p.cfg, p.ws, p.gate.MayRead); err != nil {
-		return nil, err
-	}
-	p.skills = skill.New(p.cfg, p.ws, skill.Options{MayRead: p.gate.MayRead, Allow: p.gate.AllowForTurn, Matches: p.gate.Matches,
-		OpenModel: func(name string) (llm.Model, error) { return openModel(p.cfg, name) }})
+	p.budget = limit.NewBudget(p.tuning.usd)
 	p.goals, err = goal.New(p.ws, goal.Options{Verify: o.Verify, Goal: o.Goal, JSONSchema: o.JSONSchema,
 		Judge: func(main llm.Model) (llm.Model, error) { return smallModel(p.cfg, main) }})
 	return p, err

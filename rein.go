@@ -13,18 +13,16 @@ import (
 	"rein/internal/tool/deferred"
 	"rein/internal/tool/file"
 	"rein/internal/tool/search"
-	"rein/internal/tool/shell"
 	"rein/internal/window/compact"
 	"rein/internal/window/memory"
 	"rein/internal/window/plan"
 	"rein/internal/window/prompt"
-	"rein/session"
 )
 
 // Agent is an [agent.Agent] with all of rein's mechanisms.
 type Agent struct {
 	*agent.Agent
-	parts *parts
+	parts *seat
 }
 
 // Dir is the directory in which the agent was started.
@@ -40,24 +38,30 @@ func New(o Options) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
+	s, err := p.newSeat(p.ws, nil)
+	if err != nil {
+		return nil, err
+	}
 	// Last, so that a fault in the configuration leaves no empty session behind.
-	log, err := openSession(p.cfg, o)
+	if s.log, err = openSession(p.cfg, o); err != nil {
+		return nil, err
+	}
+	p.ws.Boundary.Readable = append(p.ws.Boundary.Readable, lineage(p.cfg, s.log)...)
+	a, err := agent.New(agent.Config{Model: p.model, Effort: p.tuning.effort, Log: s.log, Mechanisms: s.mechanisms()})
 	if err != nil {
 		return nil, err
 	}
-	p.ws.Boundary.Readable = append(p.ws.Boundary.Readable, lineage(p.cfg, log)...)
-	a, err := agent.New(agent.Config{Model: p.model, Effort: p.tuning.effort, Log: log, Mechanisms: p.mechanisms(o, log)})
-	if err != nil {
-		return nil, err
-	}
-	return &Agent{a, p}, nil
+	return &Agent{a, s}, nil
 }
 
 // mechanisms is the list. Its order is that of the system prompt's sections,
 // of the tools, and of the wrappers from the outside in.
-func (p *parts) mechanisms(o Options, log *session.Log) []agent.Mechanism {
+func (s *seat) mechanisms() []agent.Mechanism {
+	p, o := s.parts, s.options
 	list := slices.Concat([]agent.Mechanism{
+		s.worktrees(),
 		{Name: "workspace", Start: p.reportUntrusted, Close: func(*agent.Agent) error { return p.ws.Close() }},
+		s.telemetry(),
 		p.modelMechanism(),
 		keepEffort(o.Effort != ""),
 		limit.Steps(p.tuning.steps),
@@ -67,7 +71,7 @@ func (p *parts) mechanisms(o Options, log *session.Log) []agent.Mechanism {
 		prompt.System(prompt.Custom{Replace: o.SystemPrompt, Append: o.AppendSystemPrompt}),
 		prompt.Environment(p.ws),
 		p.sandbox.Mechanism(),
-		p.instructions,
+		s.instructions,
 		memory.New(p.cfg),
 		plan.Todos(),
 		plan.Questions(),
@@ -78,21 +82,31 @@ func (p *parts) mechanisms(o Options, log *session.Log) []agent.Mechanism {
 		}),
 
 		// What it can do.
-		shell.New(p.ws, filepath.Join(log.Folder(), "output")),
+		s.shell(),
 		file.New(p.ws, filepath.Join(p.cfg.ProjectState, "rewrites")),
 		search.New(p.ws, p.gate.MayRead),
+		s.web(),
+		s.mcp(),
 		deferred.New(),
+
+		// More than one thing at once.
+		s.subagents(),
+		s.tasks(),
+		s.team(),
+		s.jobs(),
+		s.schedules(),
 	}, o.Mechanisms, []agent.Mechanism{
 		// What stops it, and what keeps it going.
 		p.goals,
 		p.hooks.Mechanism(o.Fork),
-		p.skills, // after the hooks, so that a prompt which they block runs no snippet
+		s.skills, // after the hooks, so that a prompt which they block runs no snippet
 		p.gate.Mechanism(),
 		p.checkpoints.Mechanism(),
+		s.diagnostics(),
 		p.hooks.AfterTools(),
 		limit.Circles(),
 		retry.New(p.tuning.retry),
-		limit.NewBudget(p.tuning.usd).Mechanism(),
+		p.budget.Mechanism(),
 	})
 	for i := range list {
 		for _, t := range list[i].Tools {

@@ -23,13 +23,15 @@ type Config struct {
 	// Log is a new or reopened session. The agent closes it.
 	Log        *session.Log
 	Mechanisms []Mechanism
-	// Events, if not nil, receives what happens. Agents may share one.
-	Events *Events
+	// Parent, if not nil, makes this the child that Child describes. It reports
+	// to the parent's listener.
+	Parent *Agent
+	Child  Child
 }
 
 // Agent is one conversation with a model.
 //
-// Send, Retract, Interrupt, Answer, Ask, Emit and SetModel are safe from any goroutine,
+// Send, Wait, Retract, Interrupt, Answer, Ask, Emit and SetModel are safe from any goroutine,
 // and so are the methods that only describe the agent. Record, Renew, Consult,
 // Window and Kept belong to the goroutine that calls Run: to seams other than
 // tools, or to the caller between runs.
@@ -43,7 +45,8 @@ type Agent struct {
 	ask        ModelFunc
 	run        ToolFunc
 	inbox      inbox
-	events     *Events
+	events     *events
+	child      *Child // nil unless another agent started it
 	effort     string
 	outcome    Outcome // of the run under way
 
@@ -55,9 +58,9 @@ type Agent struct {
 // New returns an agent that has caught up with its log. It does no other work
 // until the first [Agent.Run].
 func New(c Config) (*Agent, error) {
-	a := &Agent{log: c.Log, mechanisms: c.Mechanisms, events: c.Events, model: c.Model, effort: c.Effort}
-	if a.events == nil {
-		a.events = new(Events)
+	a := &Agent{log: c.Log, mechanisms: c.Mechanisms, events: new(events), model: c.Model, effort: c.Effort}
+	if c.Parent != nil {
+		a.events, a.child = c.Parent.events, &c.Child
 	}
 	for _, m := range c.Mechanisms {
 		for _, t := range m.Tools {
@@ -76,6 +79,9 @@ func New(c Config) (*Agent, error) {
 
 // ID is the id of the agent's session.
 func (a *Agent) ID() string { return a.log.ID }
+
+// Child describes an agent that another one started, and is otherwise nil.
+func (a *Agent) Child() *Child { return a.child }
 
 // LogPath is the file that holds the agent's session.
 func (a *Agent) LogPath() string { return a.log.Path() }

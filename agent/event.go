@@ -18,13 +18,25 @@ import (
 // Event is something that happened in an agent.
 type Event struct {
 	Agent string // its id
-	Seq   int    // counts from 1 across all agents that share the [Events]
+	Child *Child // nil for the main agent
+	Seq   int    // counts from 1 across the main agent and its children
 	// What is one of:
 	//   - [*session.Record]: a line was appended to the log
 	//   - [llm.Delta]: more of a reply arrived
 	//   - [CallStarted], [CallOutput], [Retrying], [Notice], [Question]
 	What any
 }
+
+// Child describes an agent that another one started.
+type Child struct {
+	Name string `json:"name"` // for people
+	Type string `json:"type"`
+	// CallID is that of the parent's call that started it.
+	CallID string `json:"call_id,omitempty"`
+}
+
+// Born is the kind of a child's first record. Its log is in the parent's [session.Children].
+const Born session.Kind[Child] = "child"
 
 // CallStarted says that a call is on its way to its tool.
 type CallStarted struct {
@@ -100,8 +112,8 @@ type Denial struct {
 // Denied is the kind of record that holds a [Denial].
 const Denied session.Kind[Denial] = "denial"
 
-// Events is one ordered stream. The zero value is ready, and has no reader.
-type Events struct {
+// events is the one ordered stream of an agent and its children.
+type events struct {
 	mu     sync.Mutex
 	seq    int
 	reader func(Event)
@@ -109,8 +121,8 @@ type Events struct {
 	questions sync.Map // id → chan Answer
 }
 
-// Listen makes reader receive the events of the agent, and of any that share
-// its stream, one at a time. The agent waits while reader runs. It may call
+// Listen makes reader receive the events of the agent, and of its
+// children, one at a time. The agent waits while reader runs. It may call
 // Send, Interrupt and Answer.
 func (a *Agent) Listen(reader func(Event)) {
 	a.events.mu.Lock()
@@ -125,7 +137,7 @@ func (a *Agent) Emit(what any) (heard bool) {
 	defer e.mu.Unlock()
 	e.seq++
 	if e.reader != nil {
-		e.reader(Event{a.ID(), e.seq, what})
+		e.reader(Event{a.ID(), a.child, e.seq, what})
 	}
 	return e.reader != nil
 }

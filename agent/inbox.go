@@ -17,11 +17,13 @@ type Input struct {
 	Content []llm.Block
 	// Records are appended right after the input, in the same write.
 	Records []*session.Record
+	// Wakes ends a [Agent.Wait]. Any other input keeps until there is a run.
+	Wakes bool
 }
 
 // Prompt returns a person's words as an input.
 func Prompt(text string) Input {
-	return Input{From: session.FromUser, Content: []llm.Block{llm.Text(text)}}
+	return Input{From: session.FromUser, Content: []llm.Block{llm.Text(text)}, Wakes: true}
 }
 
 // Send puts in into the inbox. It is delivered before the next step of the run
@@ -30,6 +32,31 @@ func (a *Agent) Send(in Input) {
 	a.inbox.mu.Lock()
 	defer a.inbox.mu.Unlock()
 	a.inbox.waiting = append(a.inbox.waiting, in)
+	if in.Wakes && a.inbox.woken != nil {
+		close(a.inbox.woken)
+		a.inbox.woken = nil
+	}
+}
+
+// Wait returns once the inbox holds something that is worth a run, or ctx ends.
+// An idle agent costs nothing meanwhile.
+func (a *Agent) Wait(ctx context.Context) error {
+	a.inbox.mu.Lock()
+	if slices.ContainsFunc(a.inbox.waiting, func(in Input) bool { return in.Wakes }) {
+		a.inbox.mu.Unlock()
+		return nil
+	}
+	if a.inbox.woken == nil {
+		a.inbox.woken = make(chan struct{})
+	}
+	woken := a.inbox.woken
+	a.inbox.mu.Unlock()
+	select {
+	case <-woken:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // Retract takes the user's inputs that have not been delivered yet back out of
@@ -51,9 +78,15 @@ func (a *Agent) Tell(from, text string) {
 	a.Send(Input{From: from, Content: []llm.Block{Reminder(text)}})
 }
 
+// Wake is [Agent.Tell] for news that an idle agent should act on.
+func (a *Agent) Wake(from, text string) {
+	a.Send(Input{From: from, Content: []llm.Block{Reminder(text)}, Wakes: true})
+}
+
 type inbox struct {
 	mu      sync.Mutex
 	waiting []Input
+	woken   chan struct{} // closed by the next input that wakes; nil while nobody waits
 }
 
 func (b *inbox) empty() bool {

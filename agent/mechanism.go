@@ -19,6 +19,10 @@ type Mechanism struct {
 	Name  string
 	Tools []*Tool
 
+	// Late returns tools that are not known from the start: the one with this
+	// name or, for "", all. It may wait for them, and is called from any goroutine.
+	Late func(ctx context.Context, name string) []*Tool
+
 	// Section returns the mechanism's part of the system prompt, or "". It is
 	// called once for each epoch; news after that must come as a [Note]. The
 	// records are appended after the epoch's own.

@@ -15,10 +15,12 @@ import (
 	"rein/llm/llmtest"
 )
 
-var cases = []struct {
+type benchCase struct {
 	name string
 	run  func(*rig)
-}{{"start", start}, {"tls", overTLS}, {"steps", steps}, {"output", output}, {"big-repo", bigRepo}, {"long", long}}
+}
+
+var cases = []benchCase{{"start", start}, {"tls", overTLS}, {"steps", steps}, {"output", output}, {"big-repo", bigRepo}, {"long", long}}
 
 type args = map[string]any
 

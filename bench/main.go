@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 )
 
 func main() {
@@ -47,7 +48,7 @@ func run(binary, only string) error {
 	if binary, err = filepath.Abs(binary); err != nil {
 		return err
 	}
-	for _, c := range cases {
+	for _, c := range slices.Concat(cases, crewCases, teamCases, mcpCases, traceCases, serveCases) {
 		if !selected.MatchString(c.name) {
 			continue
 		}

@@ -135,3 +135,7 @@ func NewID() string {
 	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
 	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }
+
+// Children returns the store of the agents that were started by the one whose
+// log is at path.
+func Children(path string) Store { return Store(filepath.Join(filepath.Dir(path), "agents")) }

@@ -39,7 +39,8 @@ func run(args []string) int {
 	// With -p, a word such as "undo" is the prompt.
 	if !slices.Contains(args, "-p") && !slices.Contains(args, "--print") {
 		root.AddCommand(demoCommand(), sessionsCommand(), contextCommand(), trustCommand(), permissionsCommand())
-		root.AddCommand(slices.Concat(undoCommands(), memoryCommands(), providerCommands())...)
+		root.AddCommand(slices.Concat(undoCommands(), memoryCommands(), providerCommands(), taskCommands(), teamCommands(), cronCommands(), worktreeCommands(),
+			mcpCommands(), acpCommands(), traceCommands(), evalCommands(), serveCommands())...)
 	}
 	if target, _, err := root.Find(args); err == nil && target == root {
 		args = spreadLists(root.Flags(), args)

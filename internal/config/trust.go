@@ -81,11 +81,13 @@ func (c *Config) Distrust() error { return os.RemoveAll(c.trustPath()) }
 // that rein does not read; they are dropped, so that a key added later cannot
 // take effect unasked.
 var (
-	harmlessKeys = []string{"model", "fallbackmodel", "effortlevel", "claudemdexcludes", "idletimeoutseconds"}
+	harmlessKeys = []string{"model", "fallbackmodel", "effortlevel", "claudemdexcludes", "idletimeoutseconds", "disabledmcpjsonservers"}
 	powerfulKeys = []string{
 		"hooks", "disableallhooks", "env", "sandbox", "models", "providers",
 		"maxturns", "maxbudgetusd", "maxretries", "compactattokens", "undo",
 		"automemoryenabled", "disableskillshellexecution",
+		"maxsubagents", "worktree", "team", "cron", "websearch", "languageservers",
+		"mcpservers", "enableallprojectmcpservers", "enabledmcpjsonservers",
 	}
 	harmlessPermissions = []string{"deny", "ask", "disablebypasspermissionsmode"}
 )

@@ -21,6 +21,9 @@ type Command struct {
 	Env  []string // added to the workspace's
 	// Stdin is what the program reads; after it, or without it, input is closed.
 	Stdin []byte
+	// Input takes the place of Stdin for a program that is talked to while it
+	// runs: the read end of a pipe, which Run closes.
+	Input *os.File
 	// Stdout and Stderr may be nil, or the same writer, which keeps their order.
 	// Neither is written to after Run returns.
 	Stdout, Stderr io.Writer
@@ -66,6 +69,7 @@ type Exit struct {
 // ctx's error is returned. Children that c leaves running hold nothing up, and
 // live until the workspace closes.
 func (w *Workspace) Run(ctx context.Context, c Command) (Exit, error) {
+	defer c.Input.Close() // on a nil file, or a second time, that does nothing
 	path, err := w.lookPath(c.Args[0])
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return Exit{}, err
@@ -128,7 +132,9 @@ type pipes struct {
 }
 
 func (p *pipes) connect(c Command, l *Launch) (err error) {
-	if c.Stdin != nil {
+	if c.Input != nil {
+		l.Stdin, p.childEnds = c.Input, append(p.childEnds, c.Input)
+	} else if c.Stdin != nil {
 		if l.Stdin, p.input, err = os.Pipe(); err != nil {
 			return err
 		}

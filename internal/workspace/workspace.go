@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // Workspace is where an agent works. It is safe for concurrent use.
@@ -24,16 +25,30 @@ type Workspace struct {
 	// It is set before the first command runs.
 	Sandbox Starter
 
-	host Host
+	*shared
+	dir atomic.Pointer[string]
+}
 
+// shared is what the forks of a workspace have in common.
+type shared struct {
+	host Host
 	mu   sync.Mutex
-	dir  string
 	temp string
 }
 
 // New returns the workspace for work that starts in dir.
 func New(root, dir, home string, env []string) *Workspace {
-	return &Workspace{Root: root, Start: dir, Home: home, Env: env, dir: dir}
+	w := &Workspace{Root: root, Start: dir, Home: home, Env: env, shared: new(shared)}
+	w.Chdir(dir)
+	return w
+}
+
+// Fork returns the same workspace with a working directory of its own, for
+// another agent. It needs no Close.
+func (w *Workspace) Fork() *Workspace {
+	fork := New(w.Root, w.Start, w.Home, w.Env)
+	fork.Boundary, fork.Sandbox, fork.shared = w.Boundary, w.Sandbox, w.shared
+	return fork
 }
 
 // FindRoot returns the top of the git checkout that holds dir, or else dir.
@@ -48,18 +63,10 @@ func FindRoot(dir, home string) string {
 }
 
 // Dir is the working directory: where the shell last was.
-func (w *Workspace) Dir() string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.dir
-}
+func (w *Workspace) Dir() string { return *w.dir.Load() }
 
 // Chdir changes the working directory. The process's own is never changed.
-func (w *Workspace) Chdir(dir string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.dir = dir
-}
+func (w *Workspace) Chdir(dir string) { w.dir.Store(&dir) }
 
 // Abs resolves a path as the model may write it: absolute, under ~, or
 // relative to the working directory. It leaves links alone.

@@ -85,6 +85,10 @@ func exitStatus(reason agent.Reason) int {
 }
 
 func (p *printer) show(e agent.Event) {
+	if r, ok := e.What.(*session.Record); ok && e.Child != nil {
+		p.tally.add(r)
+		return
+	}
 	switch what := e.What.(type) {
 	case *session.Record:
 		p.tally.add(what)
