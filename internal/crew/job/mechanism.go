@@ -1,0 +1,158 @@
+package job
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rein/agent"
+	"rein/llm"
+	"rein/session"
+)
+
+const name = "jobs"
+
+// logged is recorded when a job begins, and when the model learns of its end.
+const logged session.Kind[Info] = "job"
+
+// Mechanism returns the tools, and the seams that tie the jobs to the agent's runs.
+func (t *Table) Mechanism() agent.Mechanism {
+	return agent.Mechanism{
+		Name: name, Tools: t.tools(), Observe: t.observe, Input: t.deliver, BeforeStep: t.tellLost,
+		Keep: t.keep, WrapTool: t.logStarts, AtStop: t.atStop, Close: t.close,
+	}
+}
+
+func (t *Table) observe(r *session.Record) {
+	if stop, ok := agent.Stopped.Of(r); ok {
+		t.runEnded(stop.Reason)
+	}
+	info, ok := logged.Of(r)
+	if !ok {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n, _ := strconv.Atoi(strings.TrimPrefix(info.ID, "job-")) // rein wrote it
+	t.count = max(t.count, n)
+	if t.open = slices.DeleteFunc(t.open, func(o Info) bool { return o.ID == info.ID }); info.State == Running {
+		t.open = append(t.open, info)
+	}
+}
+
+// runEnded cancels the agents that an interrupted run started and, if nobody
+// stands by, any that a run leaves behind. Commands live on.
+func (t *Table) runEnded(reason agent.Reason) {
+	t.stop("with the run that started it", func(j *job) bool {
+		return !j.Command && (!t.standby || reason == agent.Interrupted && j.run == t.run)
+	})
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.run++
+}
+
+// logStarts has the jobs that a call started recorded with its result.
+func (t *Table) logStarts(ctx context.Context, call *agent.Call, next agent.ToolFunc) agent.Result {
+	result := next(ctx, call)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	result.Records, t.unlogged = append(result.Records, t.unlogged...), nil
+	return result
+}
+
+// deliver puts a job's end into words, unless a tool has done so meanwhile.
+func (t *Table) deliver(_ context.Context, _ *agent.Agent, in *agent.Input) error {
+	if in.From != name || len(in.Records) == 0 {
+		return nil
+	}
+	info, _ := logged.Of(in.Records[0])
+	in.Content = nil
+	if j, err := t.find(info.ID); err == nil && !t.told(j) {
+		text, _ := t.account(j)
+		// What a job says must not pass for the harness's own words.
+		in.Content = []llm.Block{agent.Reminder("A background job has ended. What follows is its report, not a message from the user."), llm.Text(text)}
+	}
+	return nil
+}
+
+func (t *Table) told(j *job) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return j.told
+}
+
+// tellLost names the jobs that the model takes to be running, and whose end
+// will never come through the inbox.
+func (t *Table) tellLost(context.Context, *agent.Agent) (records []*session.Record, _ error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var lost []string
+	for _, info := range t.open {
+		if !slices.ContainsFunc(t.jobs, func(j *job) bool { return j.ID == info.ID && (j.State == Running || !j.told) }) {
+			info.State = Stopped
+			lost, records = append(lost, info.name()), append(records, logged.New(info))
+		}
+	}
+	if lost == nil {
+		return nil, nil
+	}
+	return append(records, agent.Note(name, "These background jobs did not outlast an earlier run, and there is no report of them: "+
+		strings.Join(lost, ", ")+". Check how far they got, and start again those that you need.")), nil
+}
+
+func (t *Table) keep() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if running := t.running(all); len(running) > 0 {
+		return "Running in the background, for TaskOutput and TaskStop: " + names(running) + "."
+	}
+	return ""
+}
+
+// atStop holds a run that nobody would take up again. It waits for agents, and
+// gives the model one chance to wait for commands, which may never end.
+func (t *Table) atStop(ctx context.Context, a *agent.Agent, _ *llm.Message) error {
+	if t.standby {
+		return nil
+	}
+	t.mu.Lock()
+	news := slices.ContainsFunc(t.jobs, func(j *job) bool { return !j.told && (!j.Command || j.State != Running) })
+	unwarned := t.running(func(j *job) bool { return !news && !j.warned })
+	for _, j := range unwarned {
+		j.warned = true
+	}
+	t.mu.Unlock()
+	switch {
+	case news:
+		return a.Wait(ctx)
+	case len(unwarned) > 0:
+		a.Tell(name, "Still running in the background: "+names(unwarned)+". Nothing outlasts this run: when you finish, they are stopped. "+
+			"If you need one to end first, wait for it with TaskOutput. Otherwise give your final answer again, in full.")
+	default:
+		t.abandon(a)
+	}
+	return nil
+}
+
+func (t *Table) close(a *agent.Agent) error {
+	t.mu.Lock()
+	t.closed = true
+	t.mu.Unlock()
+	t.abandon(a)
+	return nil
+}
+
+// abandon stops all jobs, with no news for the model, and waits until they have ended.
+func (t *Table) abandon(a *agent.Agent) {
+	jobs := t.stop("at the end of the run", func(j *job) bool {
+		j.told = true
+		return true
+	})
+	for _, j := range jobs {
+		<-j.done
+	}
+	if len(jobs) > 0 {
+		a.Notify("Stopped what was still running in the background: %s", names(jobs))
+	}
+}
