@@ -6,13 +6,18 @@ import (
 
 	"rein/agent"
 	"rein/internal/crew"
+	"rein/internal/crew/board"
 )
 
-type teamParts struct{}
+type teamParts struct {
+	board       *board.Board
+	mainSession string
+}
 
-func (p *parts) openTeam(Options) error { return nil }
-
-func (s *seat) tasks() agent.Mechanism { return agent.Mechanism{Name: "tasks"} }
+func (p *parts) openTeam(Options) error {
+	p.board = board.New(p.cfg.ProjectState)
+	return nil
+}
 
 func (s *seat) team() agent.Mechanism { return agent.Mechanism{Name: "team"} }
 
