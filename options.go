@@ -53,6 +53,8 @@ type Options struct {
 	AddDirs                       []string // writable beside the project
 	AllowNet                      []string // hosts that commands may reach
 
+	// Agents is a JSON object of subagent types by name, over those in files.
+	Agents string
 	// Worktree names a git worktree to work in, which is made if need be.
 	Worktree string
 	// Team, if not zero, makes the agent a lead that only delegates, to at most

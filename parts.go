@@ -22,6 +22,7 @@ type parts struct {
 	options Options
 	tuning  tuning
 	budget  *limit.Budget
+	pace    *limit.Pace
 	models
 	*site
 	goals agent.Mechanism
@@ -56,7 +57,7 @@ func newParts(o Options) (p *parts, err error) {
 			return nil, err
 		}
 	}
-	p.budget = limit.NewBudget(p.tuning.usd)
+	p.budget, p.pace = limit.NewBudget(p.tuning.usd), new(limit.Pace)
 	p.goals, err = goal.New(p.ws, goal.Options{Verify: o.Verify, Goal: o.Goal, JSONSchema: o.JSONSchema,
 		Judge: func(main llm.Model) (llm.Model, error) { return smallModel(p.cfg, main) }})
 	return p, err

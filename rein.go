@@ -3,12 +3,13 @@
 package rein
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 
 	"rein/agent"
+	"rein/internal/crew/subagent"
 	"rein/internal/guard/limit"
-	"rein/internal/guard/permission"
 	"rein/internal/guard/retry"
 	"rein/internal/tool/deferred"
 	"rein/internal/tool/file"
@@ -57,38 +58,26 @@ func New(o Options) (*Agent, error) {
 // mechanisms is the list. Its order is that of the system prompt's sections,
 // of the tools, and of the wrappers from the outside in.
 func (s *seat) mechanisms() []agent.Mechanism {
-	p, o := s.parts, s.options
-	list := slices.Concat([]agent.Mechanism{
+	o := s.options
+	return s.withPermittedTools(slices.Concat([]agent.Mechanism{
 		s.worktrees(),
-		{Name: "workspace", Start: p.reportUntrusted, Close: func(*agent.Agent) error { return p.ws.Close() }},
+		{Name: "workspace", Start: s.reportUntrusted, Close: func(*agent.Agent) error { return s.ws.Close() }},
 		s.telemetry(),
-		p.modelMechanism(),
+		s.modelMechanism(),
 		keepEffort(o.Effort != ""),
-		limit.Steps(p.tuning.steps),
-		compact.New(compact.Options{At: p.tuning.compactAt, Before: p.hooks.BeforeCompact}),
+		limit.Steps(s.tuning.steps),
+		compact.New(compact.Options{At: s.tuning.compactAt, Before: s.hooks.BeforeCompact}),
 
 		// What the model sees.
 		prompt.System(prompt.Custom{Replace: o.SystemPrompt, Append: o.AppendSystemPrompt}),
-		prompt.Environment(p.ws),
-		p.sandbox.Mechanism(),
+		prompt.Environment(s.ws),
+		s.sandbox.Mechanism(),
 		s.instructions,
-		memory.New(p.cfg),
+		memory.New(s.cfg),
 		plan.Todos(),
 		plan.Questions(),
-		plan.Mode(plan.Modes{
-			Planning: func() bool { return p.gate.Mode() == permission.Plan },
-			Enter:    func() error { return p.gate.SetMode(permission.Plan) },
-			Leave:    p.gate.LeavePlan,
-		}),
-
-		// What it can do.
-		s.shell(),
-		file.New(p.ws, filepath.Join(p.cfg.ProjectState, "rewrites")),
-		search.New(p.ws, p.gate.MayRead),
-		s.web(),
-		s.mcp(),
-		deferred.New(),
-
+		s.planMode(),
+	}, s.tools(), []agent.Mechanism{
 		// More than one thing at once.
 		s.subagents(),
 		s.tasks(),
@@ -97,22 +86,62 @@ func (s *seat) mechanisms() []agent.Mechanism {
 		s.schedules(),
 	}, o.Mechanisms, []agent.Mechanism{
 		// What stops it, and what keeps it going.
-		p.goals,
-		p.hooks.Mechanism(o.Fork),
+		s.goals,
+		s.hooks.Mechanism(o.Fork),
 		s.skills, // after the hooks, so that a prompt which they block runs no snippet
-		p.gate.Mechanism(),
-		p.checkpoints.Mechanism(),
-		s.diagnostics(),
-		p.hooks.AfterTools(),
-		limit.Circles(),
-		retry.New(p.tuning.retry),
-		p.budget.Mechanism(),
-	})
-	for i := range list {
-		for _, t := range list[i].Tools {
-			t.Spare = t.Spare || slices.Contains([]string{"Grep", "Glob", "TodoWrite", "Skill"}, t.Name) // Bash can stand in, or the work can do without
-		}
-		list[i].Tools = slices.DeleteFunc(slices.Clone(list[i].Tools), func(t *agent.Tool) bool { return p.gate.Removes(t.Name) })
+		s.gate.Mechanism(),
+		s.checkpoints.Mechanism(),
+	}, s.innermost(), []agent.Mechanism{s.budget.Mechanism()}))
+}
+
+// childMechanisms is the list of a subagent or a teammate. It lacks what needs
+// the user, and the means to start agents.
+func (s *seat) childMechanisms() []agent.Mechanism {
+	role := s.spec.Role
+	return slices.Concat(s.withPermittedTools(slices.Concat([]agent.Mechanism{
+		s.ownSite(),
+		s.telemetry(),
+		s.providers.Mechanism(true),
+		limit.ChildSteps(cmp.Or(role.MaxTurns, s.tuning.steps)),
+		compact.New(compact.Options{At: s.tuning.compactAt, Before: s.hooks.BeforeCompact}),
+		prompt.System(prompt.Custom{}),
+		prompt.Environment(s.ws),
+		s.share(s.sandbox.Mechanism()),
+		s.instructions,
+		plan.Todos(),
+	}, s.tools(), []agent.Mechanism{
+		s.tasks(),
+		s.team(),
+		s.jobs(),
+	}, s.callersTools(), []agent.Mechanism{
+		s.hooks.SubagentMechanism(role.Name),
+		s.skills,
+		subagent.Duty(role, s.gate.Matches),
+	})), s.spec.Mechanisms, []agent.Mechanism{
+		s.gate.Mechanism(),
+		s.share(s.checkpoints.Mechanism()),
+	}, s.innermost(), []agent.Mechanism{s.budget.ChildMechanism()})
+}
+
+// tools are what any agent can do.
+func (s *seat) tools() []agent.Mechanism {
+	return []agent.Mechanism{
+		s.shell(),
+		file.New(s.ws, filepath.Join(s.cfg.ProjectState, "rewrites")),
+		search.New(s.ws, s.gate.MayRead),
+		s.web(),
+		s.mcp(),
+		deferred.New(),
 	}
-	return list
+}
+
+// innermost are the wrappers that see only the calls that run, and each try of a request.
+func (s *seat) innermost() []agent.Mechanism {
+	return []agent.Mechanism{
+		s.diagnostics(),
+		s.hooks.AfterTools(),
+		limit.Circles(),
+		retry.New(s.tuning.retry),
+		s.pace.Mechanism(),
+	}
 }

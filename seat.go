@@ -1,8 +1,14 @@
 package rein
 
 import (
+	"context"
+	"slices"
+
 	"rein/agent"
 	"rein/internal/crew"
+	"rein/internal/crew/subagent"
+	"rein/internal/guard/permission"
+	"rein/internal/window/plan"
 	"rein/internal/window/prompt"
 	"rein/internal/window/skill"
 	"rein/internal/workspace"
@@ -28,4 +34,33 @@ func (p *parts) newSeat(ws *workspace.Workspace, spec *crew.Spec) (s *seat, err 
 	s.skills = skill.New(p.cfg, ws, skill.Options{MayRead: p.gate.MayRead, Allow: p.gate.AllowForTurn, Matches: p.gate.Matches,
 		OpenModel: func(name string) (llm.Model, error) { return openModel(p.cfg, name) }})
 	return s, nil
+}
+
+func (s *seat) planMode() agent.Mechanism {
+	return plan.Mode(plan.Modes{
+		Planning: func() bool { return s.gate.Mode() == permission.Plan },
+		Enter:    func() error { return s.gate.SetMode(permission.Plan) },
+		Leave:    s.gate.LeavePlan,
+	})
+}
+
+// withPermittedTools takes out the tools that a deny rule or the agent's role rules out.
+func (s *seat) withPermittedTools(list []agent.Mechanism) []agent.Mechanism {
+	permitted := func(tools []*agent.Tool) []*agent.Tool {
+		return slices.DeleteFunc(slices.Clone(tools), func(t *agent.Tool) bool {
+			return s.gate.Removes(t.Name) || s.spec != nil && !subagent.Has(s.spec.Role, t.Name)
+		})
+	}
+	for i, m := range list {
+		list[i].Tools = permitted(m.Tools)
+		for _, t := range m.Tools {
+			if slices.Contains([]string{"Grep", "Glob", "TodoWrite", "Skill"}, t.Name) {
+				t.Spare = true // Bash can stand in, or the work can do without
+			}
+		}
+		if m.Late != nil {
+			list[i].Late = func(ctx context.Context, name string) []*agent.Tool { return permitted(m.Late(ctx, name)) }
+		}
+	}
+	return list
 }

@@ -46,12 +46,12 @@ type Agent struct {
 	run        ToolFunc
 	inbox      inbox
 	events     *events
-	child      *Child // nil unless another agent started it
-	effort     string
+	child      *Child  // nil unless another agent started it
 	outcome    Outcome // of the run under way
 
 	mu     sync.Mutex
 	model  llm.Model
+	effort string
 	cancel context.CancelFunc // of the run under way
 }
 
@@ -108,10 +108,18 @@ func (a *Agent) Model() llm.Model {
 }
 
 // Effort is how hard the model is asked to think.
-func (a *Agent) Effort() string { return a.effort }
+func (a *Agent) Effort() string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.effort
+}
 
-// SetEffort changes the effort from the next step on. It belongs to the loop's goroutine.
-func (a *Agent) SetEffort(effort string) { a.effort = effort }
+// SetEffort changes the effort from the next step on.
+func (a *Agent) SetEffort(effort string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.effort = effort
+}
 
 // SetModel changes the model from the next step on.
 func (a *Agent) SetModel(m llm.Model) {

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"strings"
 
 	"rein/llm"
 	"rein/session"
@@ -134,7 +135,9 @@ func Note(from, text string) *session.Record {
 	return session.NewMessage(from, llm.UserMessage(Reminder(text)))
 }
 
-// Reminder marks text as coming from the harness and not from the user.
+// Reminder marks text as coming from the harness and not from the user. Nothing
+// that text quotes can end the mark early.
 func Reminder(text string) llm.Block {
+	text = strings.ReplaceAll(text, "</system-reminder", `<\/system-reminder`)
 	return llm.Text("<system-reminder>\n" + text + "\n</system-reminder>")
 }

@@ -25,7 +25,7 @@ func stream(ctx context.Context, s *Step) (*llm.Message, error) {
 
 func (a *Agent) askModel(ctx context.Context) (*llm.Message, error) {
 	step := &Step{Agent: a}
-	step.Request = llm.Request{Effort: a.effort, OnDelta: func(d llm.Delta) { a.Emit(d) }}
+	step.Request = llm.Request{Effort: a.Effort(), OnDelta: func(d llm.Delta) { a.Emit(d) }}
 	if err := step.Use(ctx, a.Model()); err != nil {
 		return nil, err
 	}

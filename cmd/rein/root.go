@@ -86,6 +86,7 @@ func agentFlags(flags *pflag.FlagSet, o *rein.Options) {
 	flags.BoolVarP(&o.Continue, "continue", "c", false, "resume the newest session in this folder")
 	flags.StringVarP(&o.Resume, "resume", "r", "", "resume the session whose `id` starts so; with no id, choose from a list")
 	flags.BoolVar(&o.Fork, "fork-session", false, "resume a copy, and leave the session as it is")
+	flags.StringVar(&o.Agents, "agents", "", "a JSON `object` of subagent types by name")
 	flags.StringVarP(&o.Worktree, "worktree", "w", "", "work in the git worktree of this `name`, which is made if need be")
 	flags.StringArrayVar(&o.MCPConfig, "mcp-config", nil, "a `file` or JSON object that names MCP servers")
 	flags.BoolVar(&o.StrictMCPConfig, "strict-mcp-config", false, "use no MCP servers but those of --mcp-config")

@@ -28,7 +28,7 @@ type Role struct {
 }
 
 // SmallModel stands for the provider's model for side work.
-const SmallModel = "small"
+const SmallModel = "haiku"
 
 // Spec describes a child to [Open].
 type Spec struct {

@@ -187,6 +187,21 @@ func (s *Set) served(ctx context.Context, p *Provider, a access) (ids []string, 
 	}), err
 }
 
+// Beside returns the model that a child of an agent on main asks for. An alias
+// stays at main's provider, and is main itself where that has no such model.
+func (s *Set) Beside(ctx context.Context, main llm.Model, name string) (llm.Model, error) {
+	m, ours := main.(*Model)
+	switch alias := strings.ToLower(name); {
+	case alias == "haiku":
+		return s.Small(ctx, main)
+	case aliases[alias] != "" && ours && m.provider.Name == anthropicName && m.Info().Family == llm.Claude:
+		return s.open(ctx, m.provider, m.access, alias)
+	case aliases[alias] != "" || alias == "" || alias == "inherit":
+		return main, nil
+	}
+	return s.Open(ctx, name)
+}
+
 // Small returns the model for side work, such as judging, beside main. It is
 // always at the same provider.
 func (s *Set) Small(ctx context.Context, main llm.Model) (llm.Model, error) {

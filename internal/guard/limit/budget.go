@@ -27,10 +27,25 @@ type Budget struct {
 // NewBudget returns a budget of so many dollars.
 func NewBudget(usd float64) *Budget { return &Budget{limit: usd} }
 
-// Mechanism returns one agent's tie to the budget. It must be the innermost
+// Mechanism returns the main agent's tie to the budget. It must be the innermost
 // model wrapper, so that it sees each retry and side request.
 func (b *Budget) Mechanism() agent.Mechanism {
 	return agent.Mechanism{Name: "budget", Observe: b.observe, WrapModel: b.meter}
+}
+
+// ChildMechanism is [Budget.Mechanism] for any other agent. Nothing said to it
+// renews the budget, and what it spent in an earlier process is not counted again.
+func (b *Budget) ChildMechanism() agent.Mechanism {
+	started := false
+	return agent.Mechanism{
+		Name: "budget", WrapModel: b.meter,
+		Start: func(context.Context, *agent.Agent) error { started = true; return nil },
+		Observe: func(r *session.Record) {
+			if started && r.From != session.FromUser {
+				b.observe(r)
+			}
+		},
+	}
 }
 
 func (b *Budget) observe(r *session.Record) {

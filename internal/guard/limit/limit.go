@@ -25,14 +25,24 @@ const (
 
 // Steps returns a mechanism that ends a run after so many replies of the model.
 func Steps(most int) agent.Mechanism {
+	return countSteps(most, "--max-turns changes it.", func(r *session.Record) bool { return r.From == session.FromUser })
+}
+
+// ChildSteps is [Steps] for an agent that the user need not speak to. It counts
+// each run afresh.
+func ChildSteps(most int) agent.Mechanism {
+	return countSteps(most, "maxTurns in the file of its type changes it.", func(r *session.Record) bool { return r.Type == string(agent.Stopped) })
+}
+
+func countSteps(most int, cure string, resets func(*session.Record) bool) agent.Mechanism {
 	steps := 0
 	return agent.Mechanism{
 		Name: "steps",
 		Observe: func(r *session.Record) {
-			switch r.From {
-			case session.FromUser:
+			switch {
+			case resets(r):
 				steps = 0
-			case session.FromModel:
+			case r.From == session.FromModel:
 				steps++
 			}
 		},
@@ -40,7 +50,7 @@ func Steps(most int) agent.Mechanism {
 			if steps < most {
 				return nil, nil
 			}
-			return nil, &agent.Stop{Reason: MaxTurns, Detail: fmt.Sprintf("Stopped at step %d, the limit. --max-turns changes it.", most)}
+			return nil, &agent.Stop{Reason: MaxTurns, Detail: fmt.Sprintf("Stopped at step %d, the limit. %s", most, cure)}
 		},
 	}
 }

@@ -126,8 +126,6 @@ func (d document) unsupported() []string {
 		name string
 		set  bool
 	}{
-		{"context: fork", strings.EqualFold(d.fields.String("context"), "fork")},
-		{"agent", d.fields["agent"] != nil},
 		{"hooks", d.fields["hooks"] != nil},
 		{"shell", d.fields["shell"] != nil && !strings.EqualFold(d.fields.String("shell"), "bash")},
 		{"effort", d.fields["effort"] != nil && d.effort() == ""},

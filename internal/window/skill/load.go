@@ -44,7 +44,7 @@ func (s *skills) load(ctx context.Context, a *agent.Agent, skill Skill, args str
 		return agent.Errorf("%s cannot be loaded: %v.", skill.Path, err)
 	}
 	if fields := d.unsupported(); len(fields) > 0 {
-		s.notifyOnce(a, "The skill %s runs in this conversation, without what rein does not support: %s.", skill.Name, strings.Join(fields, ", "))
+		s.notifyOnce(a, "The skill %s runs without what rein does not support: %s.", skill.Name, strings.Join(fields, ", "))
 	}
 	args, dir := strings.TrimSpace(args), filepath.Dir(skill.Path)
 	f := filling{agent: a, values: values{all: args, words: splitWords(args), names: d.words("arguments"), variables: map[string]string{
@@ -65,12 +65,15 @@ func (s *skills) load(ctx context.Context, a *agent.Agent, skill Skill, args str
 		f.result.Content, f.result.IsError = []llm.Block{llm.Text(fmt.Sprintf("%s cannot be loaded: %v.", skill.Path, err))}, true
 		return f.result
 	}
+	if strings.EqualFold(d.fields.String("context"), "fork") && a.Tool("Agent") != nil {
+		return f.fork(ctx, skill, d, body)
+	}
 	if limit > 0 && len(body) > limit {
 		body = clip.Head(body, limit*9/10) + "\n[One result holds no more. Read the rest in " + skill.Path + "]"
 	}
 	// A token is about four bytes, so this is an eighth of the window.
 	room := min(cmp.Or(a.Model().Info().Window/2, maxKept), maxKept)
-	l := loaded{skill.Name, skill.Stamp, fmt.Sprintf("<skill name=%q folder=%q>\n%s\n</skill>", skill.Name, dir, body), room, termsOf(d)}
+	l := loaded{skill.Name, skill.Stamp, marked(skill, body), room, termsOf(d)}
 	text := l.Text
 	if s.inWindow(l) {
 		text = "The skill " + skill.Name + " is loaded already and has not changed: follow it as given above."
