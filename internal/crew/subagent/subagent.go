@@ -41,7 +41,7 @@ type input struct {
 	Description string `json:"description" jsonschema:"the task in a few words, for the user"`
 	Prompt      string `json:"prompt"`
 	Type        string `json:"subagent_type,omitempty" jsonschema:"default general-purpose"`
-	Model       string `json:"model,omitempty" jsonschema:"haiku is small and cheap, sonnet between, opus the strongest; default yours"`
+	Model       string `json:"model,omitempty" enum:"haiku,sonnet,opus,fable,inherit" jsonschema:"haiku is small and cheap"`
 	Effort      string `json:"effort,omitempty" listed:"false" enum:"low,medium,high,xhigh,max"`
 	Background  *bool  `json:"run_in_background,omitempty"`
 	Isolation   string `json:"isolation,omitempty" enum:"worktree" jsonschema:"work in a git worktree and branch of its own, where the changes stay"`

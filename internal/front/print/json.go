@@ -44,8 +44,8 @@ func (p *printer) retryMessage(r agent.Retrying) object {
 }
 
 // recordMessages gives one message for each block of a reply, and one for a tool result.
-func (p *printer) recordMessages(r *session.Record) (messages []object) {
-	if r.Epoch != nil && r.Epoch.Drop > 0 {
+func (p *printer) recordMessages(r *session.Record, child *agent.Child) (messages []object) {
+	if r.Epoch != nil && r.Epoch.Drop > 0 && child == nil {
 		return []object{p.message("system", object{"subtype": "compact_boundary"})}
 	}
 	if r.From != session.FromModel && r.From != session.FromTool {
@@ -55,6 +55,9 @@ func (p *printer) recordMessages(r *session.Record) (messages []object) {
 	for _, b := range m.Content {
 		body := object{"role": m.Role, "content": []any{blockJSON(b)}}
 		fields := object{"message": body, "parent_tool_use_id": nil}
+		if child != nil {
+			fields["parent_tool_use_id"] = child.CallID
+		}
 		if r.From == session.FromModel {
 			body["id"], body["type"], body["model"], body["usage"], body["stop_reason"], body["stop_sequence"] = m.ID, "message", m.Model, m.Usage, nil, nil
 		} else if r.Data != nil {

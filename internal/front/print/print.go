@@ -85,34 +85,34 @@ func exitStatus(reason agent.Reason) int {
 }
 
 func (p *printer) show(e agent.Event) {
-	if r, ok := e.What.(*session.Record); ok && e.Child != nil {
-		p.tally.add(r)
-		return
+	who := "" // a child's lines carry its name
+	if e.Child != nil {
+		who = "[" + e.Child.Name + "] "
 	}
 	switch what := e.What.(type) {
 	case *session.Record:
-		p.tally.add(what)
+		p.tally.add(what, e.Child)
 		if what.Message != nil {
 			p.introduce()
 		}
 		if p.Format == StreamJSON {
-			for _, message := range p.recordMessages(what) {
+			for _, message := range p.recordMessages(what, e.Child) {
 				p.write(jsonx.Line(message))
 			}
 		}
-		p.progress(what)
+		p.progress(what, who)
 	case agent.CallStarted:
 		p.tally.start(what)
 		if p.Format == Text {
-			p.say("→ %s %s", what.Tool, clip.Line(what.Subject(p.Dir), lineWidth))
+			p.say("%s→ %s %s", who, what.Tool, clip.Line(what.Subject(p.Dir), lineWidth))
 		}
 	case agent.Retrying:
-		p.say("rein: %s. Retry %d of %d in %v.", what.Err.Cause(), what.Attempt, what.Of, what.Wait.Round(100*time.Millisecond))
+		p.say("rein: %s%s. Retry %d of %d in %v.", who, what.Err.Cause(), what.Attempt, what.Of, what.Wait.Round(100*time.Millisecond))
 		if p.Format == StreamJSON {
 			p.write(jsonx.Line(p.retryMessage(what)))
 		}
 	case agent.Notice:
-		p.say("rein: %s", what)
+		p.say("rein: %s%s", who, what)
 	case agent.Question:
 		_ = p.agent.Answer(what.ID, agent.Answer{Unattended: true}) // it is open: it has just been asked
 	}

@@ -19,8 +19,11 @@ const lineWidth = 200 // in bytes
 
 // progress tells a person what the model says on the way, which calls fail,
 // and how the todo list changes.
-func (p *printer) progress(r *session.Record) {
-	if list, ok := plan.Listed.Of(r); ok && p.Format == Text {
+func (p *printer) progress(r *session.Record, who string) {
+	if stop, ok := agent.Stopped.Of(r); ok && who != "" && stop.Reason != agent.Completed && stop.Reason != agent.Interrupted {
+		p.say("rein: %s%s", who, stop.Detail)
+	}
+	if list, ok := plan.Listed.Of(r); ok && p.Format == Text && who == "" {
 		p.showTodos(list)
 	}
 	if p.Format != Text || r.Message == nil {
@@ -29,12 +32,13 @@ func (p *printer) progress(r *session.Record) {
 	working := len(r.Message.Calls()) > 0
 	for _, b := range r.Message.Content {
 		switch text := strings.TrimSpace(b.Text); {
+		case b.IsError:
+			p.say("%s  ✗ %s", who, ends(llm.JoinText(b.Content)))
+		case who != "": // many at once would drown the main agent's words
 		case b.Type == llm.ThinkingBlock && text != "": // some models narrate here
 			p.say("· %s", clip.Line(text, lineWidth))
 		case b.Type == llm.TextBlock && text != "" && working:
 			p.say("%s", text)
-		case b.IsError:
-			p.say("  ✗ %s", ends(llm.JoinText(b.Content)))
 		}
 	}
 }

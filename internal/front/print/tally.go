@@ -37,12 +37,12 @@ func (t *tally) start(call agent.CallStarted) {
 	}
 }
 
-func (t *tally) add(r *session.Record) {
+func (t *tally) add(r *session.Record, child *agent.Child) {
 	t.spend.Observe(r)
 	if denial, ok := agent.Denied.Of(r); ok {
 		t.denials = append(t.denials, denial)
 	}
-	if value, ok := goal.Answered.Of(r); ok {
+	if value, ok := goal.Answered.Of(r); ok && child == nil {
 		t.structured = value
 	}
 	if proposal, ok := plan.Proposed.Of(r); ok {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"rein/agent"
 	"rein/llm"
@@ -18,7 +19,11 @@ func (f *filling) fork(ctx context.Context, skill Skill, d document, body string
 	}
 	input := map[string]any{"description": skill.Name, "prompt": "Do as this skill says.\n" + prompt, "run_in_background": false}
 	t := termsOf(d)
-	for key, value := range map[string]string{"subagent_type": d.fields.String("agent"), "model": t.Model, "effort": t.Effort} {
+	if !slices.Contains([]string{"", "haiku", "sonnet", "opus", "fable"}, strings.ToLower(t.Model)) {
+		f.agent.Notify("The skill %s does not run on %s: with context: fork, name that model in the file of its agent.", skill.Name, t.Model)
+		t.Model = ""
+	}
+	for key, value := range map[string]string{"subagent_type": d.fields.String("agent"), "model": strings.ToLower(t.Model), "effort": t.Effort} {
 		if value != "" {
 			input[key] = value
 		}
