@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"rein/llm/llmtest"
@@ -29,6 +30,8 @@ type rig struct {
 	front             *httptest.Server
 	err               error
 
+	last atomic.Pointer[llmtest.Request]
+
 	mu   sync.Mutex
 	pid  int
 	idle time.Time // since when the model has been waiting for rein
@@ -42,6 +45,7 @@ type result struct {
 	gaps      []time.Duration
 	wall, cpu time.Duration
 	peakMB    float64
+	helperMB  float64 // only from runAtOnce
 	last      *llmtest.Request
 }
 
@@ -99,9 +103,11 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 
 // peakMB reads the high-water mark of the process itself. The one in rusage
 // would include this program's, from before the exec.
-func peakMB(pid int) float64 {
+func peakMB(pid int) float64 { return statusMB(pid, "VmHWM:") }
+
+func statusMB(pid int, field string) float64 {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, rest, _ := strings.Cut(string(status), field)
 	var kb float64
 	_, _ = fmt.Sscan(rest, &kb) // zero once the process has gone
 	return kb / 1024
@@ -112,7 +118,7 @@ func (r *rig) run(script llmtest.Script, flags ...string) result {
 	if r.err != nil {
 		return result{gaps: make([]time.Duration, 10_000), last: new(llmtest.Request)}
 	}
-	r.model.Play(func(req *llmtest.Request) llmtest.Reply { r.now.last = req; return script(req) })
+	r.model.Play(func(req *llmtest.Request) llmtest.Reply { r.last.Store(req); return script(req) })
 	var stderr bytes.Buffer
 	cmd := exec.Command(r.binary, append([]string{"-p", firstWords}, flags...)...)
 	cmd.Dir, cmd.Env, cmd.Stderr = r.dir, r.env, &stderr
@@ -129,8 +135,22 @@ func (r *rig) run(script llmtest.Script, flags ...string) result {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.now.last = r.last.Load()
 	r.now.wall, r.now.cpu = time.Since(began), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
 	return r.now
+}
+
+// runAtOnce is run for agents that ask at the same time. It gives no gaps.
+func (r *rig) runAtOnce(script llmtest.Script, flags ...string) result {
+	env := r.env
+	defer func() { r.env = env }()
+	r.env = append(slices.Clip(env), "ANTHROPIC_BASE_URL="+r.model.URL)
+	return r.run(func(req *llmtest.Request) llmtest.Reply {
+		r.mu.Lock()
+		r.now.peakMB, r.now.helperMB = max(r.now.peakMB, peakMB(r.pid)), max(r.now.helperMB, descendantsMB(r.pid, r.binary))
+		r.mu.Unlock()
+		return script(req)
+	}, flags...)
 }
 
 const firstWords = "Do the task, and keep the public API as it is."
