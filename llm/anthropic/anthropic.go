@@ -1,22 +1,19 @@
 // Package anthropic speaks the Anthropic Messages API, to Anthropic and to the
 // gateways and other vendors that serve it.
 //
-// The official SDK does the authentication, the transport and the event
-// stream. The request's body and the reply's blocks are made here, because the
-// SDK's own types encode the whole history at each step.
+// The official SDK decodes the event stream. The request and the reply's blocks
+// are made here, and tested against the SDK's: its types encode the whole
+// history at each step, and its client would add a quarter to the program.
 package anthropic
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"net/http"
 	"net/url"
 	"strings"
 
-	sdk "github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
 
 	"rein/llm"
@@ -25,6 +22,12 @@ import (
 
 // OfficialURL is Anthropic's own service.
 const OfficialURL = "https://api.anthropic.com"
+
+// The versions of the API: the current one, and what other servers were built against.
+const (
+	officialVersion = "2026-10-21"
+	commonVersion   = "2023-06-01"
+)
 
 // Config says where a model is served.
 type Config struct {
@@ -43,7 +46,6 @@ type Config struct {
 
 type model struct {
 	info     llm.Info
-	client   sdk.Client
 	endpoint wire.Endpoint
 }
 
@@ -55,10 +57,11 @@ func New(info llm.Info, c Config) (llm.Served, error) {
 	base = strings.TrimSuffix(strings.TrimSuffix(base, "/v1/messages"), "/v1")
 	e := wire.Endpoint{BaseURL: base + "/v1", Model: info.ID, Key: c.Key, KeyName: c.KeyName, URLName: c.URLName, Proxy: c.Proxy, Header: http.Header{}}
 	e.AddressHint = "Many vendors serve the Anthropic API under /anthropic."
+	e.Header.Set("Accept", "application/json")
+	e.Header.Set("anthropic-version", officialVersion)
 	if base != OfficialURL {
-		// What other servers were built against. Few pass deferred tools on.
-		info.DefersTools = false
-		e.Header.Set("anthropic-version", "2023-06-01")
+		info.DefersTools = false // few pass them on
+		e.Header.Set("anthropic-version", commonVersion)
 		if !c.BearerOnly && c.Key != "" {
 			e.Header.Set("x-api-key", c.Key)
 		}
@@ -67,15 +70,7 @@ func New(info llm.Info, c Config) (llm.Served, error) {
 	if err := e.Open(OfficialURL); err != nil {
 		return nil, err
 	}
-	options := []option.RequestOption{
-		option.WithoutEnvironmentDefaults(), option.WithoutOpenTelemetry(), option.WithMaxRetries(0),
-		option.WithHTTPClient(e.Client()), option.WithBaseURL(base), option.WithAPIKey(c.Key),
-	}
-	for name, values := range e.Header {
-		options = append(options, option.WithHeader(name, strings.Join(values, ", ")))
-	}
-	e.Header.Set("anthropic-version", "2023-06-01") // for Get, which does without the SDK
-	return &model{info, sdk.NewClient(options...), e}, nil
+	return &model{info, e}, nil
 }
 
 func (m *model) Get(ctx context.Context, path string) ([]byte, error) {
@@ -88,24 +83,12 @@ func (m *model) Stream(ctx context.Context, req llm.Request) (*llm.Message, erro
 	ctx, watchdog := wire.Watch(ctx, req.IdleTimeout)
 	defer watchdog.Stop()
 
-	body := encodeRequest(m.info, req)
-	attach := option.WithMiddleware(func(r *http.Request, next option.MiddlewareNext) (*http.Response, error) {
-		body.Attach(r)
-		res, err := next(r)
-		if err == nil {
-			res.Body = watchdog.Reader(res.Body)
-		}
-		return res, err
-	})
-	var res *http.Response
-	err := m.client.Post(ctx, "v1/messages", nil, &res, attach)
-	if refusal, ok := errors.AsType[*sdk.Error](err); ok {
-		return nil, m.endpoint.Refused(refusal.Response, []byte(refusal.RawJSON()), req)
-	}
+	res, err := m.endpoint.Send(ctx, "messages", encodeRequest(m.info, req))
 	if err != nil {
-		return nil, m.endpoint.Broken(ctx, err)
+		return nil, err
 	}
 	defer res.Body.Close()
+	res.Body = watchdog.Reader(res.Body)
 	if err := m.endpoint.CheckStream(res, req); err != nil {
 		return nil, err
 	}

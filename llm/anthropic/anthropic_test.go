@@ -133,3 +133,30 @@ func BenchmarkEncode400Messages(b *testing.B) {
 		encodeRequest(info, req)
 	}
 }
+
+func TestHeadersAgreeWithTheSDK(t *testing.T) {
+	server, m := serve(t, llmtest.Say("hello"))
+	if _, err := m.Stream(t.Context(), hello); err != nil {
+		t.Fatal(err)
+	}
+	client := sdk.NewClient(option.WithoutEnvironmentDefaults(), option.WithBaseURL(server.URL), option.WithAPIKey("made-up"))
+	stream := client.Messages.NewStreaming(t.Context(), sdk.MessageNewParams{
+		Model: llm.DefaultModel, MaxTokens: 1, Messages: []sdk.MessageParam{sdk.NewUserMessage(sdk.NewTextBlock("hello"))},
+	})
+	defer stream.Close()
+	official, err := New(llm.Lookup(llm.DefaultModel), Config{Key: "made-up"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	ours, theirs := server.Requests()[0], server.Requests()[1]
+	ours.Header.Set("Anthropic-Version", official.(*model).endpoint.Header.Get("Anthropic-Version"))
+	for name, want := range theirs.Header {
+		own := strings.HasPrefix(name, "X-Stainless") || name == "User-Agent" || name == "Content-Length"
+		if got := ours.Header[name]; !own && !slices.Equal(got, want) {
+			t.Errorf("%s is %q, and the SDK's %q", name, got, want)
+		}
+	}
+	if ours.Path != theirs.Path {
+		t.Errorf("the path is %s, and the SDK's %s", ours.Path, theirs.Path)
+	}
+}
