@@ -136,8 +136,8 @@ func Note(from, text string) *session.Record {
 }
 
 // Reminder marks text as coming from the harness and not from the user. Nothing
-// that text quotes can end the mark early.
+// that text quotes can end the mark early, or start another.
 func Reminder(text string) llm.Block {
-	text = strings.ReplaceAll(text, "</system-reminder", `<\/system-reminder`)
+	text = strings.ReplaceAll(text, "system-reminder>", "system-reminder&gt;")
 	return llm.Text("<system-reminder>\n" + text + "\n</system-reminder>")
 }

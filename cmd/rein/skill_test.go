@@ -213,12 +213,12 @@ func TestSkillOutlastsCompaction(tt *testing.T) {
 
 func TestSkillTermsLastOneTurn(tt *testing.T) {
 	t := newTrial(tt)
-	t.put("~/.claude/commands/quick.md", "---\nmodel: haiku\neffort: low\ndisallowed-tools: Bash\ncontext: fork\nhooks: {Stop: []}\n---\nQuick.")
+	t.put("~/.claude/commands/quick.md", "---\nmodel: haiku\neffort: low\ndisallowed-tools: Bash\nshell: zsh\nhooks: {Stop: []}\n---\nQuick.")
 	e := t.play(llmtest.Use(skillCall("quick", "")), llmtest.Use(bash("touch x"), skillCall("quick", "")))
 	t.has(e.last().Model, "haiku")
 	t.has(string(e.last().Body), `"effort":"low"`)
 	equal(t, t.exists("x"), false)
-	equal(t, strings.Count(e.stderr, "context: fork, hooks"), 1)
+	equal(t, strings.Count(e.stderr, "hooks, shell"), 1)
 
 	next := t.playWith([]string{"--continue"}, llmtest.Use(bash("touch x")))
 	equal(t, next.last().Model, e.requests[0].Model)

@@ -66,5 +66,5 @@ func refused(result agent.Result) bool {
 // quote marks each line of text as someone else's, and keeps it from closing
 // the reminder that holds it.
 func quote(text string) string {
-	return "> " + strings.NewReplacer("\n", "\n> ", "system-reminder>", "system-reminder&gt;").Replace(text)
+	return "> " + strings.ReplaceAll(text, "\n", "\n> ")
 }
