@@ -55,6 +55,8 @@ type entry struct {
 	// noticed, but too long after it to be put down to the step.
 	Step []tree.Change `json:"step,omitempty"`
 	Late []tree.Change `json:"late,omitempty"`
+	// Unsure is what changed outside any step, while a command ran in the background.
+	Unsure []tree.Change `json:"unsure,omitempty"`
 	// Undo is what an undo is about to change; Undone says that it has.
 	Undo   []tree.Change `json:"undo,omitempty"`
 	Undone bool          `json:"undone,omitempty"`
@@ -78,6 +80,7 @@ type Part struct {
 	Undone bool
 
 	steps    []tree.Change // in order
+	seen     []tree.Change // the steps and the unsure changes, in order
 	earlier  []tree.Change // steps that had been undone when the agent went on
 	undo     []tree.Change // what undoing has changed, for redo
 	undoneAt time.Time
@@ -91,7 +94,7 @@ func (c *Checkpoint) part(git bool) *Part {
 }
 
 func (c *Checkpoint) apply(e entry) {
-	if len(e.Step)+len(e.Late) > 0 {
+	if len(e.Step)+len(e.Late) > 0 || len(e.Unsure) > 0 && c.Updated.IsZero() {
 		c.Updated, c.late = e.Time, append(c.late, e.Late...)
 	}
 	for _, change := range e.Step {
@@ -99,7 +102,11 @@ func (c *Checkpoint) apply(e entry) {
 		if p.Undone {
 			*p = Part{earlier: append(p.earlier, p.steps...)}
 		}
-		p.steps = append(p.steps, change)
+		p.steps, p.seen = append(p.steps, change), append(p.seen, change)
+	}
+	for _, change := range e.Unsure {
+		p := c.part(inGit(change))
+		p.seen = append(p.seen, change)
 	}
 	switch p := c.part(e.Git); {
 	case len(e.Undo) > 0:
@@ -113,7 +120,7 @@ func (c *Checkpoint) apply(e entry) {
 
 // all yields every change that undo or redo may need.
 func (c *Checkpoint) all(yield func(tree.Change) bool) {
-	for _, change := range slices.Concat(c.Files.steps, c.Files.undo, c.Git.steps, c.Git.undo, c.late) {
+	for _, change := range slices.Concat(c.Files.seen, c.Files.undo, c.Git.seen, c.Git.undo, c.late) {
 		if !yield(change) {
 			return
 		}

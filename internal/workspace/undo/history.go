@@ -97,7 +97,7 @@ func (h *History) pending(c *Checkpoint, git bool) bool {
 	if c.part(git).Undone {
 		return false
 	}
-	for _, chain := range byPath(slices.Concat(c.part(git).steps, c.lateIn(git))) {
+	for _, chain := range byPath(slices.Concat(c.part(git).seen, c.lateIn(git))) {
 		change := chain[0]
 		if !git || !routine(change) || isIndex(change.Path) && change.Before.Kind == tree.File && !h.sameStaged(change.Before, change.After) {
 			return true
@@ -121,7 +121,7 @@ func (h *History) Undo(ctx context.Context, r Request) (*Plan, error) {
 	}
 	c := h.Checkpoints[i]
 	p := &Plan{Checkpoint: c, Git: r.Git, history: h, force: r.Force}
-	return p, p.make(ctx, c.part(r.Git).steps, c.lateIn(r.Git))
+	return p, p.make(ctx, c.part(r.Git).steps, c.part(r.Git).seen, c.lateIn(r.Git))
 }
 
 // Redo works out how to take the latest undo back. It changes none of the files.
@@ -137,7 +137,7 @@ func (h *History) Redo(ctx context.Context) (*Plan, error) {
 	if p.Checkpoint == nil {
 		return nil, ErrNothing
 	}
-	return p, p.make(ctx, latest.undo, nil)
+	return p, p.make(ctx, latest.undo, nil, nil)
 }
 
 // version is one content of one path.
@@ -150,7 +150,7 @@ type version struct {
 func (h *History) authored() map[version]bool {
 	byAgent := map[version]bool{}
 	for _, c := range slices.Backward(h.Checkpoints) {
-		for _, change := range slices.Concat(c.Files.earlier, c.Files.steps, c.Git.earlier, c.Git.steps, c.late) {
+		for _, change := range slices.Concat(c.Files.earlier, c.Files.seen, c.Git.earlier, c.Git.seen, c.late) {
 			for i, state := range []tree.State{change.Before, change.After} {
 				v := version{change.Path, state.Hash}
 				if _, seen := byAgent[v]; !seen {

@@ -42,6 +42,7 @@ const (
 	// LeftChanged is the one that a forced undo overrides.
 	LeftChanged = "changed since by someone else"
 	leftLate    = "changed after rein was killed"
+	leftUnsure  = "changed by you or by a background command; --force takes it back"
 )
 
 // Changes reports whether the action does anything.
@@ -49,11 +50,12 @@ func (a *Action) Changes() bool { return !unchanged(a.Change) }
 
 func (a *Action) leave(why string) { a.After, a.Merged, a.Left = a.Before, false, why }
 
-// make plans the reversal of changes. Only force reverses the late ones.
-func (p *Plan) make(ctx context.Context, changes, late []tree.Change) error {
+// make plans the reversal of changes. Only force reverses the late ones, and
+// those others that were seen among them.
+func (p *Plan) make(ctx context.Context, changes, seen, late []tree.Change) error {
 	p.byPath = map[string]*Action{}
 	if p.force {
-		changes, late = slices.Concat(changes, late), nil
+		changes, seen, late = slices.Concat(seen, late), nil, nil
 	}
 	chains := byPath(changes)
 	for _, path := range slices.Sorted(maps.Keys(chains)) {
@@ -65,9 +67,10 @@ func (p *Plan) make(ctx context.Context, changes, late []tree.Change) error {
 		}
 	}
 	for _, c := range late {
-		if p.byPath[c.Path] == nil && (!p.Git || !routine(c)) {
-			p.add(&Action{Change: tree.Change{Path: c.Path}, Left: leftLate})
-		}
+		p.name(c, leftLate)
+	}
+	for _, chain := range byPath(seen) {
+		p.name(chain[0], leftUnsure)
 	}
 	slices.SortFunc(p.Actions, func(a, b *Action) int { return strings.Compare(a.Path, b.Path) })
 	p.keepMoved(changes)
@@ -78,6 +81,13 @@ func (p *Plan) make(ctx context.Context, changes, late []tree.Change) error {
 	}
 	p.Actions = slices.DeleteFunc(p.Actions, func(a *Action) bool { return !a.Changes() && a.Left == "" })
 	return nil
+}
+
+// name shows a change that stays, unless there is more to say of its path.
+func (p *Plan) name(c tree.Change, why string) {
+	if p.byPath[c.Path] == nil && (!p.Git || !routine(c)) {
+		p.add(&Action{Change: tree.Change{Path: c.Path}, Left: why})
+	}
 }
 
 func (p *Plan) add(a *Action) { p.Actions, p.byPath[a.Path] = append(p.Actions, a), a }

@@ -34,6 +34,8 @@ type recorder struct {
 	began time.Time // the first of the commands under way
 	// own holds the uncaptured files that are nothing but the commands' output.
 	own map[string]tree.State
+
+	bystanders []*bystander
 }
 
 // newRecorder takes the first capture.
@@ -66,6 +68,8 @@ func newRecorder(ctx context.Context, cfg *config.Config, s settings, roots []st
 func (r *recorder) fail(err error) { r.err = cmp.Or(r.err, err) }
 
 func (r *recorder) close() error {
+	r.catchUp()
+	r.standBy(nil)
 	r.tree.Close()
 	var err error
 	if r.wrote {
@@ -84,6 +88,7 @@ func (r *recorder) turnTo(sessionID string, prompt *session.Record) {
 // begin is called before a step, and what it returns after it.
 func (r *recorder) begin(ctx context.Context, e agent.Effects) (finish func() []tree.Change) {
 	if paths, ok := r.exactPaths(e); ok {
+		r.catchUp()
 		return r.beginWrite(ctx, paths)
 	}
 	r.refresh(ctx)
@@ -110,6 +115,10 @@ func (r *recorder) refresh(ctx context.Context) (recorded []tree.Change) {
 		r.fail(err)
 		r.record(r.header, recorded)
 		r.noteOwn(recorded)
+	} else if len(r.bystanders) > 0 {
+		beside, err := withRefs(r.store.blobs, r.tree, changes)
+		r.fail(err)
+		r.recordBeside(beside)
 	}
 	r.fail(r.store.blobs.Flush())
 	r.fail(r.run.note(changes))

@@ -28,6 +28,8 @@ const (
 	afterlife = 4 * pulse
 
 	beginMark, endMark = "begin ", "end"
+	// These stand around the time in which commands run in the background.
+	besideMark, aloneMark = "beside ", "alone"
 )
 
 // run is a recorder's picture on disk, kept up to date line by line, so that
@@ -37,6 +39,7 @@ type run struct {
 	lock       *flock.Flock // held for as long as the process lives
 	file       *os.File     // nil after a failure
 	stopPulse  context.CancelFunc
+	company    bool // the last mark was besideMark
 }
 
 func (s *store) startRun(t *tree.Tree) (*run, error) {
@@ -99,6 +102,19 @@ func (r *run) end() error {
 	return r.write([]byte(endMark + "\n"))
 }
 
+// beside notes whether there are commands in the background, and for which checkpoint.
+func (r *run) beside(h Header, company bool) error {
+	had := r.company
+	switch r.company = company; {
+	case company:
+		return r.write(append([]byte(besideMark), jsonx.Line(h)...))
+	case had:
+		return r.write([]byte(aloneMark + "\n"))
+	default:
+		return nil
+	}
+}
+
 // close hands the picture on to the next run, or, if a command is still under
 // way, leaves it as a crash would.
 func (r *run) close(settled bool) (err error) {
@@ -121,6 +137,7 @@ func (r *run) release() error {
 type picture struct {
 	states map[string]tree.State
 	open   *Header // the checkpoint of a command that has no end
+	beside *Header // likewise, of commands in the background
 }
 
 func readPicture(path string) (picture, error) {
@@ -128,16 +145,25 @@ func readPicture(path string) (picture, error) {
 	err := eachLine(path, func(line []byte) {
 		text := string(line)
 		if header, ok := strings.CutPrefix(text, beginMark); ok {
-			if p.open = new(Header); json.Unmarshal([]byte(header), p.open) != nil {
-				p.open = nil
-			}
+			p.open = parseHeader(header)
+		} else if header, ok := strings.CutPrefix(text, besideMark); ok {
+			p.beside = parseHeader(header)
 		} else if text == endMark {
 			p.open = nil
+		} else if text == aloneMark {
+			p.beside = nil
 		} else if path, state, err := tree.ParseLine(text); err == nil {
 			p.states[strings.Clone(path)] = state
 		}
 	})
 	return p, err
+}
+
+func parseHeader(text string) *Header {
+	if h := new(Header); json.Unmarshal([]byte(text), h) == nil {
+		return h
+	}
+	return nil
 }
 
 // settleRuns records what was done by the commands during which a process died.
@@ -162,7 +188,7 @@ func (s *store) settle(ctx context.Context, path string) error {
 		return nil
 	}
 	p, readErr := readPicture(path)
-	if err = cmp.Or(err, readErr); err == nil && p.open != nil {
+	if err = cmp.Or(err, readErr); err == nil && cmp.Or(p.open, p.beside) != nil {
 		err = s.recordOpen(ctx, p, info.ModTime())
 	}
 	if err != nil {
@@ -174,8 +200,9 @@ func (s *store) settle(ctx context.Context, path string) error {
 // recordOpen compares the files with a picture from before a command, which was
 // last known to be running at the time seen.
 func (s *store) recordOpen(ctx context.Context, p picture, seen time.Time) error {
+	header := cmp.Or(p.open, p.beside)
 	// What a full store cannot take is marked as such, and the rest still counts.
-	now, _ := tree.New(ctx, s.blobs, s.cover(p.open.Roots, false), p.states)
+	now, _ := tree.New(ctx, s.blobs, s.cover(header.Roots, false), p.states)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -193,16 +220,18 @@ func (s *store) recordOpen(ctx context.Context, p picture, seen time.Time) error
 	changes, err := withRefs(s.blobs, now, changes)
 	e := entry{Time: seen}
 	for _, c := range changes {
-		if c.After.Ctime <= seen.Add(afterlife).UnixNano() {
+		if p.open == nil {
+			e.Unsure = append(e.Unsure, c)
+		} else if c.After.Ctime <= seen.Add(afterlife).UnixNano() {
 			e.Step = append(e.Step, c)
 		} else if c.Before.Kind != tree.Absent {
 			e.Late = append(e.Late, c)
 		}
 	}
-	if err != nil || len(e.Step)+len(e.Late) == 0 {
+	if err != nil || len(e.Step)+len(e.Late)+len(e.Unsure) == 0 {
 		return err
 	}
-	return s.append(*p.open, e)
+	return s.append(*header, e)
 }
 
 // hides reports whether path lies in a folder that the picture leaves out.

@@ -46,6 +46,8 @@ type Checkpoints struct {
 	openErr  error           // why not
 	serving  *session.Record // the prompt whose checkpoint the recorder writes to
 	told     map[string]bool // notices that have been given
+
+	bystanders []*bystander
 }
 
 // New returns the checkpoints of ws. It reads and writes nothing yet.
@@ -156,6 +158,12 @@ func (c *Checkpoints) wrapTool(ctx context.Context, call *agent.Call, next agent
 	if call.Effects.ReadOnly {
 		return next(ctx, call)
 	}
+	return c.Record(ctx, call, next)
+}
+
+// Record counts what changes during next as the agent's work, even if the call
+// only waits for a command that does it.
+func (c *Checkpoints) Record(ctx context.Context, call *agent.Call, next agent.ToolFunc) agent.Result {
 	if !c.lock(ctx) {
 		return agent.Errorf("Not run: interrupted while the files were being captured for undo.")
 	}
@@ -187,6 +195,9 @@ func (c *Checkpoints) turnToPrompt(sessionID string) {
 	if prompt == c.serving || c.recorder != nil && c.recorder.running > 0 {
 		return
 	}
+	if c.recorder != nil {
+		c.recorder.catchUp()
+	}
 	if c.serving != nil && (c.failure() != nil || c.recorder != nil && c.recorder.store.crowded()) {
 		if c.recorder != nil {
 			_ = c.recorder.close() // a fault that lasts shows again at once
@@ -196,6 +207,7 @@ func (c *Checkpoints) turnToPrompt(sessionID string) {
 	}
 	if c.serving = prompt; c.recorder != nil {
 		c.recorder.turnTo(sessionID, prompt)
+		c.recorder.standBy(c.bystanders)
 	}
 }
 
