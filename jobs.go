@@ -26,13 +26,15 @@ type jobParts struct{ table *job.Table }
 // jobTable is first called while the agent's mechanisms are listed.
 func (s *seat) jobTable() *job.Table {
 	if s.table == nil {
-		s.table = job.New(s.options.Standby && s.spec == nil)
+		s.table = job.New(s.options.Standby && s.spec == nil, s.checkpoints)
 	}
 	return s.table
 }
 
 func (s *seat) shell() agent.Mechanism {
-	return shell.New(s.ws, filepath.Join(s.log.Folder(), "output"))
+	return shell.New(s.ws, filepath.Join(s.log.Folder(), "output"), func(a *agent.Agent, p *shell.Process) (string, error) {
+		return s.table.Adopt(a, p)
+	})
 }
 
 func (s *seat) jobs() agent.Mechanism { return s.jobTable().Mechanism() }

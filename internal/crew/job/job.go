@@ -3,9 +3,9 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -21,25 +21,10 @@ import (
 const (
 	maxCommands = 16   // that run at once
 	maxWork     = 1000 // likewise
-	maxEnded    = 200  // that are remembered once the model has heard of their end
+	maxEnded    = 100  // that are remembered once the model has heard of their end
+	maxNamed    = 100  // in one message
 	labelSize   = 120
 )
-
-// Command is a command that has been started. Its methods are safe from any goroutine.
-type Command interface {
-	// Text is the command as it was written.
-	Text() string
-	// Wait says how it ended. It kills the command if ctx ends first.
-	Wait(ctx context.Context) (ending string, failed bool)
-	// Unread returns what it has printed since the last call, reduced for the model.
-	Unread() string
-	// Watch sends the first unread line that matches, now or when it comes, until stop is called.
-	Watch(pattern *regexp.Regexp) (line <-chan string, stop func())
-	// Effects is what it can do once it has been given this input too.
-	Effects(input string) agent.Effects
-	// Send gives it input that judged, a result of Effects, allows for, and closes its input if last is set.
-	Send(ctx context.Context, judged agent.Effects, input string, last bool) error
-}
 
 // State says how far a job has got.
 type State string
@@ -54,15 +39,15 @@ const (
 
 // Info describes a job.
 type Info struct {
-	ID string `json:"id"`
-	// Label is one line, from the model. Make it inert before a terminal shows it.
-	Label   string    `json:"label"`
+	ID      string    `json:"id"`
+	Label   string    `json:"label"`             // one line, which a terminal can show
 	Command bool      `json:"command,omitempty"` // or else an agent
 	State   State     `json:"state"`
 	Began   time.Time `json:"began"`
 }
 
-func (i Info) name() string { return fmt.Sprintf("%s (%s)", i.ID, i.Label) }
+// name reads only what never changes, and so needs no lock.
+func (i *Info) name() string { return fmt.Sprintf("%s (%s)", i.ID, i.Label) }
 
 type job struct {
 	command  Command // nil for other work
@@ -77,32 +62,29 @@ type job struct {
 	stopper string // who or what stopped it, as in "stopped by the user"
 	told    bool   // the model needs no news of its end
 	warned  bool   // that it will not outlast the run
+	glances int    // calls of TaskOutput that did not mean to wait
 }
 
 // Table holds one agent's jobs.
 type Table struct {
 	standby bool
+	undo    Undo
 
 	mu       sync.Mutex
 	jobs     []*job // oldest first
 	count    int    // of ids given out in this session
 	run      int    // how many of the agent's runs have ended
-	unlogged []*session.Record
+	unlogged []*job
 	open     []Info // running, as far as the log knows
 	closed   bool
 }
 
 // New returns an empty table. With standby, the agent's runs may end while jobs
 // go on, since somebody will be there to run it again.
-func New(standby bool) *Table { return &Table{standby: standby} }
+func New(standby bool, undo Undo) *Table { return &Table{standby: standby, undo: undo} }
 
 // Start is the agent's [crew.Background].
 func (t *Table) Start(a *agent.Agent, w crew.Work) (string, error) { return t.add(a, w, nil) }
-
-// Adopt makes a job of a command. It starts one only if there is room, by calling start.
-func (t *Table) Adopt(a *agent.Agent, c Command) (string, error) {
-	return t.add(a, crew.Work{Label: c.Text(), Run: c.Wait}, c)
-}
 
 func (t *Table) add(a *agent.Agent, w crew.Work, c Command) (string, error) {
 	t.mu.Lock()
@@ -113,9 +95,9 @@ func (t *Table) add(a *agent.Agent, w crew.Work, c Command) (string, error) {
 	t.count++
 	ctx, cancel := context.WithCancel(context.Background())
 	j := &job{command: c, progress: w.Progress, cancel: cancel, done: make(chan struct{}), run: t.run}
-	j.Info = Info{fmt.Sprintf("job-%d", t.count), clip.Line(w.Label, labelSize), c != nil, Running, time.Now()}
+	j.Info = Info{fmt.Sprintf("job-%d", t.count), clip.Inert(clip.Line(w.Label, labelSize)), c != nil, Running, time.Now()}
 	t.forget()
-	t.jobs, t.unlogged = append(t.jobs, j), append(t.unlogged, logged.New(j.Info))
+	t.jobs, t.unlogged = append(t.jobs, j), append(t.unlogged, j)
 	go func() {
 		defer cancel()
 		report, failed := "", true
@@ -140,7 +122,7 @@ func (t *Table) room(command bool) error {
 	case t.closed:
 		return context.Canceled
 	case len(running) >= most:
-		return fmt.Errorf("%d such jobs are running, which is the most. Wait for one, or end one with TaskStop: %s", most, names(running[:maxCommands]))
+		return fmt.Errorf("%d such jobs are running, which is the most. Wait for one, or end one with TaskStop: %s", most, names(running))
 	default:
 		return nil
 	}
@@ -183,13 +165,10 @@ func (t *Table) account(j *job) (text string, state State) {
 	}
 	head := fmt.Sprintf("%s: %s%s.", j.name(), state, how)
 	t.mu.Unlock()
-	parts := []string{head, report}
-	if j.command != nil {
-		parts = []string{head, j.command.Unread(), report}
-	} else if state == Running && j.progress != nil {
-		parts = []string{head, j.progress()}
+	if state == Running && j.progress != nil {
+		report = j.progress()
 	}
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n"), state
+	return head + "\n" + cmp.Or(report, "(nothing new)"), state
 }
 
 // List describes the jobs, oldest first. Of those that have ended, it has the latest.
@@ -218,9 +197,7 @@ func (t *Table) stop(stopper string, pick func(*job) bool) []*job {
 	defer t.mu.Unlock()
 	jobs := t.running(pick)
 	for _, j := range jobs {
-		if j.stopper == "" {
-			j.stopper = stopper
-		}
+		j.stopper = cmp.Or(j.stopper, stopper)
 		j.cancel()
 	}
 	return jobs
@@ -251,9 +228,12 @@ func (t *Table) running(pick func(*job) bool) (jobs []*job) {
 func all(*job) bool { return true }
 
 func names(jobs []*job) string {
-	list := make([]string, len(jobs))
-	for i, j := range jobs {
-		list[i] = fmt.Sprintf("%s (%s)", j.ID, j.Label)
+	var list []string
+	for _, j := range jobs {
+		list = append(list, j.name())
+	}
+	if len(list) > maxNamed {
+		list = append(list[:maxNamed], fmt.Sprintf("and %d more", len(list)-maxNamed))
 	}
 	return strings.Join(list, ", ")
 }

@@ -12,8 +12,12 @@ import (
 )
 
 const (
+	outputTool  = "TaskOutput"
 	defaultWait = 30 * time.Second
 	maxWait     = 10 * time.Minute
+	// Every third glance at a running job waits for a moment. That makes it
+	// polling, which the guard against circles leaves alone.
+	everyGlance, moment = 3, time.Second
 )
 
 type outputInput struct {
@@ -44,7 +48,7 @@ type stopInput struct {
 }
 
 func (t *Table) tools() []*agent.Tool {
-	output := agent.NewTool("TaskOutput", "Returns the state and the new output of a background job: a command or an agent. "+
+	output := agent.NewTool(outputTool, "Returns the state and the new output of a background job: a command or an agent. "+
 		"It can wait for the end or for a line, and send a command input. You are told of a job's end anyway, so do not poll for it.",
 		t.outputEffects, t.output)
 	stop := agent.NewTool("TaskStop", "Stops a background job, and returns its last output.", func(in stopInput) agent.Effects {
@@ -56,57 +60,76 @@ func (t *Table) tools() []*agent.Tool {
 
 func (t *Table) subject(id string) string {
 	if j, err := t.find(id); err == nil {
-		return names([]*job{j})
+		return j.name()
 	}
 	return id
 }
 
-// outputEffects counts input as a part of the command that gets it, which may
-// well be a shell.
+// outputEffects is for the wrappers outside [Table.feedFirst]. Those inside see input as a call of its own.
 func (t *Table) outputEffects(in outputInput) agent.Effects {
-	e := agent.Effects{Subject: t.subject(in.ID), ReadOnly: true}
-	if j, err := t.find(in.ID); err == nil && j.command != nil && in.sends() {
-		e = j.command.Effects(in.Input)
+	return agent.Effects{Subject: t.subject(in.ID), ReadOnly: !in.sends(), Waits: true}
+}
+
+// check returns the job that in is about, and its pattern if it has one.
+func (t *Table) check(in outputInput) (j *job, until *regexp.Regexp, err error) {
+	switch j, err = t.find(in.ID); {
+	case err != nil:
+	case j.command == nil && (in.Until != "" || in.sends()):
+		err = errors.New("until, input and close_input are for commands, and this job is an agent")
+	case in.Until != "":
+		if until, err = regexp.Compile(in.Until); err != nil {
+			err = fmt.Errorf("until is not a regular expression (RE2): %w", err)
+		}
 	}
-	e.Waits = in.wait() > 0
-	return e
+	return j, until, err
 }
 
 func (t *Table) output(ctx context.Context, call *agent.Call, in outputInput) (agent.Result, error) {
-	j, err := t.find(in.ID)
+	j, until, err := t.check(in)
 	if err != nil {
 		return agent.Result{}, err
 	}
-	if j.command == nil && (in.Until != "" || in.sends()) {
-		return agent.Result{}, errors.New("until, input and close_input are for commands, and this job is an agent")
+	if in.sends() { // feedFirst has taken out the model's own
+		return agent.Errorf("Not run: a hook added input, which only the model can send."), nil
 	}
 	var match <-chan string
-	if in.Until != "" {
-		pattern, err := regexp.Compile(in.Until)
-		if err != nil {
-			return agent.Result{}, fmt.Errorf("until is not a regular expression (RE2): %w", err)
-		}
+	if until != nil {
 		var stop func()
-		match, stop = j.command.Watch(pattern)
+		match, stop = j.command.Watch(until)
 		defer stop()
 	}
-	if in.sends() {
-		if err := j.command.Send(ctx, call.Effects, in.Input, in.Close); err != nil {
-			return agent.Result{}, err
+	limit := t.pace(j, in.wait())
+	wait := func(ctx context.Context, _ *agent.Call) agent.Result {
+		outcome := await(ctx, j, match, limit)
+		if ctx.Err() != nil {
+			return agent.Errorf("Interrupted while waiting for %s.", j.ID)
 		}
+		text, state := t.account(j)
+		if state == Running && until != nil {
+			outcome = cmp.Or(outcome, "\n[No line of the new output matched.]")
+		}
+		result := agent.Text(text + outcome)
+		result.IsError = state == Failed
+		return result
 	}
-	outcome := await(ctx, j, match, in.wait())
-	if ctx.Err() != nil {
-		return agent.Result{}, ctx.Err()
+	if in.wait() > 0 && j.changesFiles() && !j.over() {
+		return t.undo.Record(ctx, call, wait), nil // as if it were in the foreground
 	}
-	text, state := t.account(j)
-	result := agent.Text(text + outcome)
-	result.IsError = state == Failed
-	return result, nil
+	return wait(ctx, call), nil
 }
 
-// await waits for the job's end or for a match, and returns a line that says
-// what came of that, if the job's state does not.
+func (t *Table) pace(j *job, limit time.Duration) time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if limit < moment {
+		if j.glances++; j.glances%everyGlance == 0 {
+			return moment
+		}
+	}
+	return limit
+}
+
+// await waits for the job's end or for a match, which it returns as a note.
 func await(ctx context.Context, j *job, match <-chan string, limit time.Duration) string {
 	const matched = "\n[Matched: %s]"
 	select {
@@ -116,14 +139,10 @@ func await(ctx context.Context, j *job, match <-chan string, limit time.Duration
 	case <-ctx.Done():
 	case <-time.After(limit):
 	}
-	switch {
-	case len(match) > 0:
+	if len(match) > 0 {
 		return fmt.Sprintf(matched, <-match)
-	case match != nil:
-		return "\n[No line of the new output matched.]"
-	default:
-		return ""
 	}
+	return ""
 }
 
 func (t *Table) halt(ctx context.Context, _ *agent.Call, in stopInput) (agent.Result, error) {

@@ -59,6 +59,19 @@ func (o *output) save() {
 	}
 }
 
+// kept returns what is held of the output, with a line break for any gap in it.
+func (o *output) kept() io.Reader {
+	var start io.Reader = bytes.NewReader(o.head)
+	size := int64(len(o.head))
+	if o.spill != nil && o.spill.err == nil {
+		start, size = io.NewSectionReader(o.spill.file, 0, o.spill.size), o.spill.size
+	}
+	if size == o.size {
+		return start
+	}
+	return io.MultiReader(start, strings.NewReader("\n"), bytes.NewReader(o.tail))
+}
+
 // finish returns the text for the model.
 func (o *output) finish(s style) string {
 	if s == paged && o.spill == nil {

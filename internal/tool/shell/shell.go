@@ -5,18 +5,19 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
+	"math"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"rein/agent"
 	"rein/internal/cmdline"
 	"rein/internal/workspace"
+	"rein/llm"
 	"rein/session"
 )
 
@@ -25,14 +26,17 @@ var description string
 
 type input struct {
 	Command     string `json:"command"`
-	Timeout     int64  `json:"timeout,omitempty" jsonschema:"milliseconds; default 120000, at most 600000"`
+	Timeout     int64  `json:"timeout,omitempty" jsonschema:"milliseconds until it is killed, at most 600000"`
+	Background  bool   `json:"run_in_background,omitempty"`
 	Description string `json:"description,omitempty" listed:"false"`
 	Unconfined  bool   `json:"dangerouslyDisableSandbox,omitempty" jsonschema:"asks the user; only after the sandbox blocked it"`
 }
 
 const (
-	defaultTimeout = 2 * time.Minute
-	maxTimeout     = 10 * time.Minute
+	toolName = "Bash"
+	// defaultPatience is how long a command with no timeout stays in the foreground.
+	defaultPatience = 2 * time.Minute
+	maxTimeout      = 10 * time.Minute
 )
 
 // unattended keeps programs from waiting for a person who is not there.
@@ -47,6 +51,8 @@ type Detail struct {
 	ExitCode int    `json:"exit_code"`
 	Millis   int64  `json:"ms"`
 	Output   string `json:"output_file,omitempty"`
+	// Job is set if the command goes on in the background. It has no exit code yet.
+	Job string `json:"job,omitempty"`
 }
 
 // position is where the shell is. It holds only for a rein started in Start.
@@ -57,20 +63,28 @@ type position struct {
 
 const moved session.Kind[position] = "cwd"
 
+// Background keeps p for the agent a, which is told of its end, and returns an
+// id for it. Unless it fails, it calls [Process.Run].
+type Background func(a *agent.Agent, p *Process) (id string, err error)
+
 type shell struct {
-	ws     *workspace.Workspace
-	spills *spills
+	ws         *workspace.Workspace
+	spills     *spills
+	background Background
+	reply      atomic.Pointer[llm.Message] // the model's latest
 }
 
 // New returns the mechanism. Output too long for the model is kept in spillDir.
-func New(ws *workspace.Workspace, spillDir string) agent.Mechanism {
-	s := &shell{ws, &spills{dir: spillDir}}
+func New(ws *workspace.Workspace, spillDir string, background Background) agent.Mechanism {
+	s := &shell{ws: ws, spills: &spills{dir: spillDir}, background: background}
 	return agent.Mechanism{
 		Name:  "shell",
-		Tools: []*agent.Tool{agent.NewTool("Bash", description, s.effects, s.run)},
+		Tools: []*agent.Tool{agent.NewTool(toolName, description, s.effects, s.run)},
 		Observe: func(r *session.Record) {
 			if at, ok := moved.Of(r); ok && at.Start == ws.Start {
 				ws.Chdir(at.Dir)
+			} else if r.From == session.FromModel {
+				s.reply.Store(r.Message)
 			}
 		},
 	}
@@ -80,7 +94,7 @@ func (s *shell) effects(in input) agent.Effects {
 	line := cmdline.Parse(in.Command)
 	return agent.Effects{
 		Command: in.Command, Dir: s.ws.Dir(), Unconfined: in.Unconfined,
-		ReadOnly: line.ReadOnly(), Ordered: line.ChangesDir(), Waits: line.Waits(),
+		ReadOnly: line.ReadOnly(), Ordered: line.ChangesDir() || in.Background, Waits: line.Waits(),
 	}
 }
 
@@ -95,38 +109,101 @@ func (s *shell) run(ctx context.Context, call *agent.Call, in input) (agent.Resu
 		result.Records = append(result.Records, moved.New(position{s.ws.Start, s.ws.Start}))
 		return result, nil
 	}
-	script, err := s.prepare(in.Command, call.Effects.Ordered)
+	patience, err := s.patience()
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return agent.Result{}, err
+	}
+	p := &Process{ws: s.ws, effects: call.Effects, out: &live{out: &output{spills: s.spills}}, done: make(chan struct{})}
+	if p.script, err = s.prepare(in.Command, call.Effects.Ordered && !in.Background); err != nil {
+		return agent.Result{}, err
+	}
+	p.timeout = milliseconds(in.Timeout)
+	if in.Background {
+		return s.inBackground(call, p), nil
+	}
+	if p.timeout = min(p.timeout, max(maxTimeout, patience)); p.timeout == 0 && !s.fromModel(call) {
+		p.timeout = patience // whoever invoked it needs its outcome
+	}
+	return s.inForeground(ctx, call, p, patience), nil
+}
+
+func milliseconds(n int64) time.Duration {
+	return time.Duration(min(n, int64(math.MaxInt64/time.Millisecond))) * time.Millisecond
+}
+
+func (s *shell) patience() (time.Duration, error) {
+	const variable = "BASH_DEFAULT_TIMEOUT_MS"
+	text := strings.TrimSpace(s.ws.Getenv(variable))
+	if text == "" {
+		return defaultPatience, nil
+	}
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || n <= 0 {
+		return 0, &agent.Stop{Reason: agent.Failed, Detail: fmt.Sprintf("%s is %q. Set it to a number of milliseconds above 0, or unset it.", variable, text)}
+	}
+	return milliseconds(n), nil
+}
+
+// fromModel tells the model's calls from those of [agent.Agent.Invoke].
+func (s *shell) fromModel(call *agent.Call) bool {
+	reply := s.reply.Load()
+	return reply != nil && slices.ContainsFunc(reply.Content, func(b llm.Block) bool { return b.ID == call.ID })
+}
+
+const howToFollow = "You will be told when it ends. TaskOutput reads its output or waits for it, and TaskStop ends it."
+
+func (s *shell) inBackground(call *agent.Call, p *Process) agent.Result {
+	var id string
+	var err error
+	if p.in.read, p.in.write, err = os.Pipe(); err == nil {
+		id, err = s.background(call.Agent, p)
+	}
 	if err != nil {
-		return agent.Result{}, err
+		p.release()
+		return agent.Errorf("Not run: %v.", err)
 	}
-	defer script.remove()
+	result := agent.Text("Running in the background as " + id + ". " + howToFollow)
+	result.Detail = Detail{Job: id}
+	return result
+}
 
-	timeout := cmp.Or(time.Duration(min(in.Timeout, maxTimeout.Milliseconds()))*time.Millisecond, defaultTimeout)
-	timed, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	out, began := &output{spills: s.spills}, time.Now()
-	shown := &live{call: call, out: out}
-	exit, err := s.ws.Run(timed, workspace.Command{Args: script.args, Dir: dir, Env: unattended, Stdout: shown, Stderr: shown, Unconfined: in.Unconfined})
-	shown.stop()
-	text := out.finish(styleOf(in.Command, out))
-	if errors.Is(err, exec.ErrNotFound) {
-		return agent.Errorf("bash is not installed, or not in PATH. On Windows it comes with Git."), nil
+// inForeground waits for p. If p has no timeout, it goes to the background after patience.
+func (s *shell) inForeground(ctx context.Context, call *agent.Call, p *Process, patience time.Duration) agent.Result {
+	var late <-chan time.Time
+	if p.timeout == 0 {
+		late = time.After(patience)
 	}
-	if err != nil && timed.Err() == nil {
-		return agent.Result{}, err
+	p.out.call = call
+	began, killed := time.Now(), "Interrupted by the user before it finished."
+	ended := p.await(ctx, late)
+	p.out.detach()
+	if !ended {
+		id, err := s.background(call.Agent, p)
+		if err == nil {
+			result := agent.Text(joinLines(p.Unread(), fmt.Sprintf("[Still running after %v, so it goes on in the background as %s. %s]", patience, id, howToFollow)))
+			result.Detail = Detail{Millis: patience.Milliseconds(), Job: id}
+			return result
+		}
+		killed = fmt.Sprintf("%s It could not go on in the background: %v.", timedOut(patience), err)
+		p.kill()
+		<-p.done
 	}
-
-	ending := describeEnd(ctx, exit, err, timeout)
-	parts := slices.DeleteFunc(append([]string{text, ending}, exit.Notes...), func(part string) bool { return part == "" })
+	out, failure := p.out.take(), p.failure(killed)
+	text := joinLines(append([]string{out.finish(styleOf(p.effects.Command, out)), failure}, p.exit.Notes...)...)
 	// Small models take silence for a failure, and try again.
-	result := agent.Text(cmp.Or(strings.Join(parts, "\n"), "(exit 0, no output)"))
-	result.IsError = ending != ""
-	result.Detail = Detail{exit.Code, time.Since(began).Milliseconds(), out.path()}
-	if now := script.endDir(); now != "" && now != dir {
-		result.Records = append(result.Records, moved.New(position{s.ws.Start, now}))
-		result.Content[0].Text += "\n[now in " + now + "]"
+	result := agent.Text(cmp.Or(text, "(exit 0, no output)"))
+	result.IsError = failure != ""
+	result.Detail = Detail{ExitCode: p.exit.Code, Millis: time.Since(began).Milliseconds(), Output: out.path()}
+	if p.endDir != "" && p.endDir != p.effects.Dir {
+		result.Records = append(result.Records, moved.New(position{s.ws.Start, p.endDir}))
+		result.Content[0].Text += "\n[now in " + p.endDir + "]"
 	}
-	return result, nil
+	return result
+}
+
+// joinLines leaves out the parts that are empty.
+func joinLines(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
 }
 
 // styleOf chooses how to shorten a command's output, if it needs shortening.
@@ -141,75 +218,5 @@ func styleOf(command string, out *output) style {
 		return listed
 	default:
 		return folded
-	}
-}
-
-// describeEnd says how a command failed, or "" if it did not.
-func describeEnd(ctx context.Context, exit workspace.Exit, err error, timeout time.Duration) string {
-	switch {
-	case err != nil && ctx.Err() != nil:
-		return "Interrupted by the user before it finished."
-	case err != nil:
-		return fmt.Sprintf("Timed out after %v; the command and its children were killed.", timeout)
-	case exit.Signal != "":
-		return fmt.Sprintf("Exit code %d (%s)", exit.Code, exit.Signal)
-	case exit.Code != 0:
-		return fmt.Sprintf("Exit code %d", exit.Code)
-	default:
-		return ""
-	}
-}
-
-// script is a command in the form that bash is started with.
-type script struct {
-	args   []string
-	folder string // holds its files, if it needs any
-}
-
-// maxArgument is safely below the longest argument that any platform takes.
-const maxArgument = 16 << 10
-
-// prepare keeps to plain bash -c where it can, since bash then runs a simple
-// command without a fork.
-func (s *shell) prepare(command string, trackDir bool) (script, error) {
-	if !trackDir && len(command) <= maxArgument {
-		return script{args: []string{"bash", "-c", "--", command}}, nil
-	}
-	temp, err := s.ws.Temp()
-	if err != nil {
-		return script{}, err
-	}
-	folder, err := os.MkdirTemp(temp, "bash-")
-	if err != nil {
-		return script{}, err
-	}
-	// The trap sees an exit in the command; the last line, a trap of the command's own.
-	const wrapper = `__rein=$1; shift; __rein_pwd() { { builtin pwd -W || builtin pwd -P; } >|"$__rein/cwd" 2>/dev/null; }; ` +
-		`trap __rein_pwd EXIT; eval -- "$(<"$__rein/command")"; { set -- $?; set +x; } 2>/dev/null; __rein_pwd; exit $1`
-	sc := script{[]string{"bash", "-c", wrapper, "bash", filepath.ToSlash(folder)}, folder}
-	return sc, os.WriteFile(filepath.Join(folder, "command"), []byte(command), 0o600)
-}
-
-// endDir returns the directory that the script ended in, or "".
-func (sc script) endDir() string {
-	if sc.folder == "" {
-		return ""
-	}
-	// The command could have put anything there, such as a pipe or a link.
-	path := filepath.Join(sc.folder, "cwd")
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxArgument {
-		return ""
-	}
-	text, _ := os.ReadFile(path) // unreadable is as good as unchanged
-	dir := filepath.Clean(strings.TrimSuffix(string(text), "\n"))
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() || !filepath.IsAbs(dir) {
-		return ""
-	}
-	return dir
-}
-
-func (sc script) remove() {
-	if sc.folder != "" {
-		_ = os.RemoveAll(sc.folder) // or else it goes with the workspace's temporary folder
 	}
 }
