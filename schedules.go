@@ -9,6 +9,7 @@ import (
 
 	"rein/agent"
 	"rein/internal/crew/cron"
+	"rein/internal/guard/limit"
 	"rein/internal/guard/permission"
 	"rein/internal/provider"
 )
@@ -20,7 +21,10 @@ func (s *seat) schedules() agent.Mechanism {
 	if s.spec != nil {
 		return agent.Mechanism{Name: "cron"}
 	}
-	t := cron.New(cron.Options{Config: s.cfg, Session: s.log.ID, Standby: s.options.Standby, Terms: s.termsForJobs})
+	t := cron.New(cron.Options{
+		Config: s.cfg, Session: s.log.ID, Standby: s.options.Standby, Terms: s.termsForJobs,
+		Halts: []agent.Reason{limit.MaxTurns, limit.MaxBudget, limit.Circling},
+	})
 	timetables.Store(s, t)
 	m := t.Mechanism()
 	stop := m.Close

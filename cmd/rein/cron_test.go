@@ -200,6 +200,15 @@ func TestCronDurableJobNeedsApproval(test *testing.T) {
 	equal(t, [3]string{terms.Mode, strings.Join(terms.Deny, ","), strings.Join(terms.Allow, ",")}, [3]string{"sandbox", "Bash(git push *)", ""})
 }
 
+func TestCronApprovalShowsTheWholeJob(test *testing.T) {
+	t := newTrial(test)
+	s := tuiOpen(t, llmtest.Steps(llmtest.Use(cronCreate("@daily", true))))
+	s.press("Every day, please.", tuiEnter)
+	t.has(s.answer("1"), "CronCreate", "@daily", "Look at the build.", "durable")
+	s.idle("done")
+	equal(t, len(cronLines[cron.Job](t, "list")), 1)
+}
+
 func TestCronSessionJobUnderPrint(test *testing.T) {
 	t := newTrial(test)
 	e := t.play(llmtest.Use(cronCreate("@in 0s", false), call("CronList", args{})))

@@ -107,6 +107,10 @@ func done() *llm.Message {
 	return &llm.Message{Role: llm.Assistant, Content: []llm.Block{llm.Text("done")}, Stop: llm.EndTurn}
 }
 
+func calling(tool string, input map[string]any) *llm.Message {
+	return &llm.Message{Role: llm.Assistant, Content: []llm.Block{{Type: llm.CallBlock, ID: session.NewID(), Name: tool, Input: []byte(encode(input))}}}
+}
+
 func (*rig) Info() llm.Info { return llm.Info{ID: "fake"} }
 
 func (r *rig) Stream(ctx context.Context, req llm.Request) (*llm.Message, error) {

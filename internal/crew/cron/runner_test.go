@@ -86,7 +86,14 @@ func TestDurableJobAcrossDaylightSavingAndRestarts(t *testing.T) {
 func TestManyRunnersFireOnceAndNeverOverlap(t *testing.T) {
 	onFakeClock(t, "2027-01-01 12:00", func(r *rig) {
 		r.add(r.cfg, "@every 10m")
-		r.takes(25 * time.Minute)
+		r.settings(`{"cron": {"dailyBudgetUsd": 100}}`)
+		r.answer(func(ctx context.Context, req llm.Request) (*llm.Message, error) {
+			if !slices.ContainsFunc(req.Messages, func(m *llm.Message) bool { return m.Role == llm.Assistant }) {
+				return calling("Work", map[string]any{}), nil
+			}
+			sleep(ctx, 25*time.Minute) // by now the job has its next time, and that passes
+			return done(), nil
+		})
 		if Served(r.cfg) {
 			r.Error("served with no runner")
 		}
@@ -97,7 +104,7 @@ func TestManyRunnersFireOnceAndNeverOverlap(t *testing.T) {
 			time.Sleep(time.Minute)
 		}
 		r.until("2027-01-01 13:10")
-		r.wasAsked("01-01 12:10", "01-01 12:35", "01-01 13:00")
+		r.wasAsked("01-01 12:10", "01-01 12:10", "01-01 12:35", "01-01 12:35", "01-01 13:00", "01-01 13:00")
 		r.ended(agent.Completed, agent.Completed, "")
 		if !Served(r.cfg) {
 			r.Error("not served")

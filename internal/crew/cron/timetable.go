@@ -45,6 +45,9 @@ type Options struct {
 	// Standby says that someone waits for the agent to be woken. Without it, no
 	// session job fires.
 	Standby bool
+	// Halts are the endings that each later run would meet too, until the user
+	// speaks. Jobs wait for that.
+	Halts []agent.Reason
 	// Terms returns those for a durable job that the agent makes.
 	Terms func(*agent.Agent) Terms
 }
@@ -61,7 +64,7 @@ type Timetable struct {
 	agent   *agent.Agent // nil unless jobs may fire
 	timer   *time.Timer
 	busy    bool // a run is under way, or about to be
-	halted  bool // a run was stopped, and the user has not spoken since
+	halted  bool // a run ended in one of Halts, and the user has not spoken since
 	notices []string
 }
 
@@ -115,8 +118,7 @@ func (t *Timetable) observe(r *session.Record) {
 		t.halted = false
 	}
 	if stop, ok := agent.Stopped.Of(r); ok {
-		// A limit or a hook would stop each later run too, until the user speaks.
-		t.busy, t.halted = false, !slices.Contains([]agent.Reason{agent.Completed, agent.Interrupted, agent.ModelFailed}, stop.Reason)
+		t.busy, t.halted = false, slices.Contains(t.Halts, stop.Reason)
 		if t.halted && t.Standby && len(t.jobs) > 0 {
 			t.notices = append(t.notices, "This session's scheduled jobs wait until your next message.")
 		}

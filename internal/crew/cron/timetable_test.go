@@ -23,7 +23,7 @@ type sitting struct {
 func (r *rig) sit(log *session.Log, err error) *sitting {
 	r.Helper()
 	r.must(err)
-	s := &sitting{rig: r, table: New(Options{Config: r.cfg, Session: log.ID, Standby: true})}
+	s := &sitting{rig: r, table: New(Options{Config: r.cfg, Session: log.ID, Standby: true, Halts: []agent.Reason{"max_turns"}})}
 	s.agent, err = r.newAgent(log, s.table.Mechanism())
 	r.must(err)
 	s.table.Serve(s.agent)
@@ -49,13 +49,13 @@ func (s *sitting) use(tool string, input map[string]any) (result string) {
 			return done(), nil
 		}
 		called = true
-		call := llm.Block{Type: llm.CallBlock, ID: session.NewID(), Name: tool, Input: []byte(encode(input))}
-		return &llm.Message{Role: llm.Assistant, Content: []llm.Block{call}}, nil
+		return calling(tool, input), nil
 	})
 	s.agent.Send(agent.Prompt("Go."))
 	synctest.Wait()
-	s.answer(nil)
-	s.asked = nil
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reply, s.asked = nil, nil
 	return result
 }
 

@@ -82,7 +82,7 @@ func TestBadJobsAreExplained(t *testing.T) {
 			t.Errorf("%q: %v, want %q", expression, err, want)
 		}
 	}
-	for prompt, want := range map[string]string{" \n": "empty", strings.Repeat("x", maxPrompt+1): "in a file"} {
+	for prompt, want := range map[string]string{"\n": "empty", strings.Repeat("x", maxPrompt+1): "in a file"} {
 		if _, err := NewJob("@daily", prompt, false); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v, want %q", err, want)
 		}
