@@ -26,7 +26,7 @@ var description string
 
 type input struct {
 	Command     string `json:"command"`
-	Timeout     int64  `json:"timeout,omitempty" jsonschema:"milliseconds until it is killed, at most 600000"`
+	Timeout     int64  `json:"timeout,omitempty" jsonschema:"ms until it is killed, max 600000"`
 	Background  bool   `json:"run_in_background,omitempty"`
 	Description string `json:"description,omitempty" listed:"false"`
 	Unconfined  bool   `json:"dangerouslyDisableSandbox,omitempty" jsonschema:"asks the user; only after the sandbox blocked it"`
