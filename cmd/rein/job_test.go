@@ -139,6 +139,13 @@ func TestJobLeftRunningIsMentionedOnceThenStopped(tt *testing.T) {
 	equal(t, t.playWith([]string{"--continue"}).last().Count("did not outlast"), 1)
 }
 
+func TestJobServesTheVerifyCommand(tt *testing.T) {
+	t := newTrial(tt)
+	t.fifo("served")
+	e := t.playWith([]string{"--verify", "grep -q page served"}, llmtest.Use(jobStart("echo page > served; "+jobForever)))
+	t.has(e.stderr, "Stopped what was still running")
+}
+
 func TestJobDiesWithRein(tt *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGKILL} {
 		for _, mode := range []string{"sandbox", "bypassPermissions"} {

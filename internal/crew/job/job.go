@@ -50,6 +50,7 @@ type Info struct {
 func (i *Info) name() string { return fmt.Sprintf("%s (%s)", i.ID, i.Label) }
 
 type job struct {
+	agent    *agent.Agent
 	command  Command // nil for other work
 	progress func() string
 	cancel   context.CancelFunc
@@ -94,7 +95,7 @@ func (t *Table) add(a *agent.Agent, w crew.Work, c Command) (string, error) {
 	}
 	t.count++
 	ctx, cancel := context.WithCancel(context.Background())
-	j := &job{command: c, progress: w.Progress, cancel: cancel, done: make(chan struct{}), run: t.run}
+	j := &job{agent: a, command: c, progress: w.Progress, cancel: cancel, done: make(chan struct{}), run: t.run}
 	j.Info = Info{fmt.Sprintf("job-%d", t.count), clip.Inert(clip.Line(w.Label, labelSize)), c != nil, Running, time.Now()}
 	t.forget()
 	t.jobs, t.unlogged = append(t.jobs, j), append(t.unlogged, j)
@@ -105,7 +106,7 @@ func (t *Table) add(a *agent.Agent, w crew.Work, c Command) (string, error) {
 			if p := recover(); p != nil {
 				report = fmt.Sprintf("It failed inside rein: %v", p)
 			}
-			t.end(a, j, report, failed)
+			t.end(j, report, failed)
 		}()
 		report, failed = w.Run(ctx)
 	}()
@@ -138,7 +139,7 @@ func (t *Table) forget() {
 
 // end sends the news under the lock, so that whoever sees the job ended finds
 // it in the inbox. The words are chosen on delivery.
-func (t *Table) end(a *agent.Agent, j *job, report string, failed bool) {
+func (t *Table) end(j *job, report string, failed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	j.report, j.State = report, Completed
@@ -150,7 +151,7 @@ func (t *Table) end(a *agent.Agent, j *job, report string, failed bool) {
 	if !j.told {
 		// Whoever stops a job does not want the agent to spring back to life for it.
 		wakes := j.stopper == "" || !t.standby
-		a.Send(agent.Input{From: name, Content: []llm.Block{llm.Text(j.ID)}, Records: []*session.Record{logged.New(j.Info)}, Wakes: wakes})
+		j.agent.Send(agent.Input{From: name, Content: []llm.Block{llm.Text(j.ID)}, Records: []*session.Record{logged.New(j.Info)}, Wakes: wakes})
 	}
 	close(j.done)
 }

@@ -32,7 +32,7 @@ type rig struct {
 func newRig(t testing.TB, standby bool) *rig {
 	r := &rig{TB: t, Table: New(standby, nil)}
 	type input struct{ Seconds int }
-	work := agent.NewTool("Work", "", nil, func(_ context.Context, c *agent.Call, in input) (agent.Result, error) {
+	work := agent.NewTool("Work", "", nil, func(_ context.Context, _ *agent.Call, in input) (agent.Result, error) {
 		return agent.Text(r.work(time.Duration(in.Seconds) * time.Second)), nil
 	})
 	log, err := session.Store(t.TempDir()).Create("/")

@@ -43,8 +43,12 @@ func (t *Table) observe(r *session.Record) {
 }
 
 // runEnded cancels the agents that an interrupted run started and, if nobody
-// stands by, any that a run leaves behind. Commands live on.
+// stands by, any that a run leaves behind. Commands last until the work is
+// done, which is after the stop checks: those may need a server too.
 func (t *Table) runEnded(reason agent.Reason) {
+	if reason == agent.Completed && !t.standby {
+		t.abandon()
+	}
 	t.stop("with the run that started it", func(j *job) bool {
 		return !j.Command && (!t.standby || reason == agent.Interrupted && j.run == t.run)
 	})
@@ -138,28 +142,26 @@ func (t *Table) atStop(ctx context.Context, a *agent.Agent, _ *llm.Message) erro
 		j.warned = true
 	}
 	t.mu.Unlock()
-	switch {
-	case news:
+	if news {
 		return a.Wait(ctx)
-	case len(unwarned) > 0:
+	}
+	if len(unwarned) > 0 {
 		a.Tell(name, "Still running in the background: "+names(unwarned)+". Nothing outlasts this run: when you finish, they are stopped. "+
 			"If you need one to end first, wait for it with TaskOutput. Otherwise give your final answer again, in full.")
-	default:
-		t.abandon(a)
 	}
 	return nil
 }
 
-func (t *Table) close(a *agent.Agent) error {
+func (t *Table) close(*agent.Agent) error {
 	t.mu.Lock()
 	t.closed = true
 	t.mu.Unlock()
-	t.abandon(a)
+	t.abandon()
 	return nil
 }
 
 // abandon stops all jobs, with no news for the model, and waits until they have ended.
-func (t *Table) abandon(a *agent.Agent) {
+func (t *Table) abandon() {
 	jobs := t.stop("at the end of the run", func(j *job) bool {
 		j.told = true
 		return true
@@ -168,6 +170,6 @@ func (t *Table) abandon(a *agent.Agent) {
 		<-j.done
 	}
 	if len(jobs) > 0 {
-		a.Notify("Stopped what was still running in the background: %s", names(jobs))
+		jobs[0].agent.Notify("Stopped what was still running in the background: %s", names(jobs))
 	}
 }

@@ -220,11 +220,12 @@ func (s *store) recordOpen(ctx context.Context, p picture, seen time.Time) error
 	changes, err := withRefs(s.blobs, now, changes)
 	e := entry{Time: seen}
 	for _, c := range changes {
-		if p.open == nil {
+		switch {
+		case p.open == nil:
 			e.Unsure = append(e.Unsure, c)
-		} else if c.After.Ctime <= seen.Add(afterlife).UnixNano() {
+		case c.After.Ctime <= seen.Add(afterlife).UnixNano():
 			e.Step = append(e.Step, c)
-		} else if c.Before.Kind != tree.Absent {
+		case c.Before.Kind != tree.Absent:
 			e.Late = append(e.Late, c)
 		}
 	}
