@@ -123,7 +123,12 @@ func (c *Config) Boundary(addDirs []string) (workspace.Boundary, error) {
 	}
 	r := resolver{c.Home: {c.Home, true}, c.Root: {c.Root, true}}
 	b.Secret = append(b.Secret, c.secretPaths(r)...)
-	b.Readable = append(b.Readable, filepath.Join(r.real(c.ProjectState), cacheName))
+	if c.project != nil {
+		if err := c.inherit(&b, addDirs); err != nil {
+			return b, err
+		}
+	}
+	b.Readable = append(b.Readable, filepath.Join(r.real(c.Project().ProjectState), cacheName))
 	c.protect(&b, r)
 	return b, nil
 }
@@ -131,7 +136,9 @@ func (c *Config) Boundary(addDirs []string) (workspace.Boundary, error) {
 const cacheName = "cache"
 
 // CacheDir holds the project's own copies of build caches, which commands write to.
-func (c *Config) CacheDir() string { return filepath.Join(workspace.Real(c.ProjectState), cacheName) }
+func (c *Config) CacheDir() string {
+	return filepath.Join(workspace.Real(c.Project().ProjectState), cacheName)
+}
 
 // resolve reads paths as users write them: absolute, under ~, or relative to dir.
 func (c *Config) resolve(dir string, paths []string) (absolute []string) {

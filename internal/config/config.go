@@ -37,6 +37,8 @@ type Config struct {
 	// Grants are the things in the project that need the user's trust.
 	Grants []Grant
 
+	project  *Config // if this is a worktree's
+	dataDir  string
 	env      environment
 	trustAll bool
 	trusted  map[string]string // grant name → digest
@@ -50,6 +52,16 @@ func Load(o Options) (*Config, error) {
 	c := &Config{env: newEnvironment(o.Env), trustAll: o.Trust}
 	if err := c.findFolders(o.Dir); err != nil {
 		return nil, err
+	}
+	if origin, ok := c.origin(); ok {
+		o.Dir = origin
+		project, err := Load(o)
+		if err != nil {
+			return nil, err
+		}
+		moved := project.in(c.Root)
+		moved.Dir, moved.ProjectState = c.Dir, c.ProjectState
+		return moved, nil
 	}
 	for _, load := range []func() error{c.loadTrust, func() error { return c.loadLayers(o.Settings) }, c.loadEnv} {
 		if err := load(); err != nil {
@@ -81,6 +93,7 @@ func (c *Config) findFolders(dir string) (err error) {
 	c.UserDir = filepath.Join(folder("XDG_CONFIG_HOME", ".config"), "rein")
 	c.ClaudeDir = folder("CLAUDE_CONFIG_DIR", ".claude")
 	c.StateDir = filepath.Join(folder("XDG_STATE_HOME", ".local", "state"), "rein")
+	c.dataDir = filepath.Join(folder("XDG_DATA_HOME", ".local", "share"), "rein")
 	c.ProjectState = filepath.Join(c.StateDir, "projects", slug(c.Root))
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 // Remember adds an item to the list group.key, such as permissions.allow, in
 // the [Saved] layer. It takes effect from the next start on.
 func (c *Config) Remember(group, key, item string) error {
-	if err := os.MkdirAll(c.ProjectState, 0o700); err != nil {
+	if err := os.MkdirAll(c.Project().ProjectState, 0o700); err != nil {
 		return err
 	}
 	lock := flock.New(c.savedSettings() + ".lock")

@@ -46,7 +46,9 @@ func ManagedDir() string {
 	}
 }
 
-func (c *Config) savedSettings() string { return filepath.Join(c.ProjectState, "settings.json") }
+func (c *Config) savedSettings() string {
+	return filepath.Join(c.Project().ProjectState, "settings.json")
+}
 
 func (c *Config) loadLayers(flag string) error {
 	layers := []Layer{{Scope: User, Path: filepath.Join(c.ClaudeDir, "settings.json")}, {Scope: User, Path: filepath.Join(c.UserDir, "settings.json")}}

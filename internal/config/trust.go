@@ -46,7 +46,7 @@ type trustFile struct {
 	Grants  map[string]string `json:"grants"`
 }
 
-func (c *Config) trustPath() string { return filepath.Join(c.ProjectState, "trust.json") }
+func (c *Config) trustPath() string { return filepath.Join(c.Project().ProjectState, "trust.json") }
 
 func (c *Config) loadTrust() error {
 	text, err := os.ReadFile(c.trustPath())
@@ -66,7 +66,7 @@ func (c *Config) loadTrust() error {
 
 // Trust records the user's trust in grants, from the next start on.
 func (c *Config) Trust(grants []Grant) error {
-	file := trustFile{Version: 1, Root: c.Root, Grants: map[string]string{}}
+	file := trustFile{Version: 1, Root: c.Project().Root, Grants: map[string]string{}}
 	maps.Copy(file.Grants, c.trusted) // such as those of another folder in the project
 	for _, g := range grants {
 		file.Grants[g.Name] = g.digest()
