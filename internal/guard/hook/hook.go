@@ -36,7 +36,12 @@ type Options struct {
 // Hooks holds the hooks of all settings files.
 type Hooks struct {
 	Options
-	ws       *workspace.Workspace
+	ws *workspace.Workspace
+	*shared
+}
+
+// shared is what the hooks of all checkouts have in common.
+type shared struct {
 	handlers map[event][]*handler
 	warnings []string
 
@@ -49,9 +54,14 @@ type Hooks struct {
 
 // New reads the hooks. It runs none.
 func New(cfg *config.Config, ws *workspace.Workspace, o Options) (*Hooks, error) {
-	h := &Hooks{Options: o, ws: ws, handlers: map[event][]*handler{}}
+	h := &Hooks{Options: o, ws: ws, shared: &shared{handlers: map[event][]*handler{}}}
 	h.lifetime, h.end = context.WithCancel(context.Background())
 	return h, h.load(cfg)
+}
+
+// In returns the same hooks for children in the worktree ws, where they then run.
+func (h *Hooks) In(ws *workspace.Workspace, o Options) *Hooks {
+	return &Hooks{Options: o, ws: ws, shared: h.shared}
 }
 
 // Mechanism returns the main agent's hooks, but for those of [Hooks.AfterTools].

@@ -82,7 +82,7 @@ func (j *judge) part(part cmdline.Part, whole *rule) {
 		j.ask(exactly(grant), "%s could show keys or start other programs, and no sandbox holds it", quote(text))
 	case part.ReadOnly:
 		j.pass(text, "read-only")
-	case part.Risk != "":
+	case part.Risk != "" && !j.ownHistory(part):
 		j.ask(exactly(grant), "%s %s", quote(text), part.Risk)
 	case part.Text == "" && j.writesOnly(part, func(p place, z workspace.Zone) bool { return j.pathAllowed(editTool, p, z) }):
 		j.pass(text, "an allow rule for Edit")

@@ -69,7 +69,7 @@ func (g *Gate) runningCommand() *running {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, r := range slices.Backward(g.running) {
-		if r.call.Effects.Command != "" && !r.call.Effects.ReadOnly {
+		if r.gate == g && r.call.Effects.Command != "" && !r.call.Effects.ReadOnly {
 			return r
 		}
 	}

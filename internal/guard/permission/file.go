@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rein/agent"
+	"rein/internal/config"
 	"rein/internal/workspace"
 )
 
@@ -68,13 +69,17 @@ func (j *judge) limitPath(p place, writes bool) {
 func (j *judge) pathAllowed(tool string, p place, zone workspace.Zone) bool {
 	guarded := zone == workspace.Secret || zone == workspace.Protected
 	pointed := func(pattern pathPattern) bool {
-		return pattern.glob == "**/"+filepath.Base(p.real) || j.gate.writeZone(place{pattern.dir, pattern.dir}) == zone || pattern.dir == p.real
+		dir := pattern.dir
+		if workspace.Within(j.gate.ws.Root, p.real) {
+			dir = config.Twin(dir, j.gate.cfg.Root, j.gate.ws.Root)
+		}
+		return pattern.glob == "**/"+filepath.Base(p.real) || j.gate.writeZone(place{dir, dir}) == zone || dir == p.real
 	}
 	return j.allowRule(func(r *rule) bool {
 		if r.spec == "" {
 			return !guarded && (r.tool == tool || j.effects.Command == "" && r.names(j.tool))
 		}
-		return (r.tool == tool || r.tool == editTool) && r.coversPath(p.real) && (!guarded || slices.ContainsFunc(r.paths, pointed))
+		return (r.tool == tool || r.tool == editTool) && j.gate.opens(r, p.real) && (!guarded || slices.ContainsFunc(r.paths, pointed))
 	}) != nil
 }
 
@@ -91,6 +96,9 @@ func (j *judge) secret(p place) {
 
 func (j *judge) write(p place) {
 	j.limitPath(p, true)
+	if j.gate.isForeign(p.real) {
+		j.add(finding{verdict: agent.Deny, why: fmt.Sprintf("%s is not in your worktree, %s", j.show(p), j.gate.ws.Root)})
+	}
 	zone := j.gate.writeZone(p)
 	if j.mode == Bypass || j.mode == Plan || j.pathAllowed(editTool, p, zone) {
 		return

@@ -25,6 +25,9 @@ type finding struct {
 	firm bool
 }
 
+// yields reports whether it is a question that a hook's allow settles.
+func (f finding) yields() bool { return f.verdict == agent.Ask && !f.firm }
+
 // judge collects the findings on one call. It has its own view of the gate, so
 // that a change of mode halfway cannot mix two modes.
 type judge struct {
@@ -57,7 +60,7 @@ func (g *Gate) judgeCall(ctx context.Context, call *agent.Call) *judge {
 	j.call()
 	switch advice := call.Advice; advice.Verdict {
 	case agent.Allow:
-		j.findings = slices.DeleteFunc(j.findings, func(f finding) bool { return f.verdict == agent.Ask && !f.firm })
+		j.findings = slices.DeleteFunc(j.findings, finding.yields)
 	case agent.Ask, agent.Deny:
 		j.add(finding{verdict: advice.Verdict, why: "a hook says so: " + cmp.Or(advice.Reason, "it gave no reason"), firm: true})
 	}

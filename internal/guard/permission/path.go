@@ -67,9 +67,11 @@ func (g *Gate) parsePath(spec, anchor string, verdict agent.Verdict) (patterns [
 	for _, dir := range dirs {
 		p := newPathPattern(dir, spec)
 		p.relative = relative
-		patterns = append(patterns, p)
+		if patterns = append(patterns, p); forbids {
+			patterns = append(patterns, p.inWorktrees(g.cfg.Root, g.cfg.Worktrees())...)
+		}
 		// A link that a command could have made must not carry an allow rule elsewhere.
-		writable := slices.ContainsFunc(g.ws.Boundary.Writable, func(dir string) bool { return workspace.Within(dir, p.dir) })
+		writable := workspace.WithinAny(g.ws.Boundary.Writable, p.dir) || g.ws.Root != g.cfg.Root && workspace.Within(g.cfg.Root, p.dir)
 		if real := workspace.Real(p.dir); real != p.dir && (forbids || !writable) {
 			p.dir = real
 			patterns = append(patterns, p)

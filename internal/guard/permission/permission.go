@@ -27,6 +27,9 @@ type Options struct {
 
 	// Confined reports whether commands run in a sandbox.
 	Confined func(context.Context) bool
+	// HoldsBranch reports whether the sandbox lets commands move no branch but
+	// their worktree's own. It may be nil.
+	HoldsBranch func(context.Context) bool
 	// Uncaptured returns files at or under path that undo could not bring back.
 	Uncaptured func(ctx context.Context, path string) []string
 	// BeforeAsking may answer in the user's place, and may change the call's input.
@@ -35,9 +38,16 @@ type Options struct {
 
 // Gate decides for every agent of a run. It is safe for concurrent use.
 type Gate struct {
-	o   Options
-	cfg *config.Config
-	ws  *workspace.Workspace
+	o  Options
+	ws *workspace.Workspace
+	// parent is the gate of the main agent's checkout, if this is a child's in a worktree.
+	parent *Gate
+	*policy
+}
+
+// policy is what the gates of all checkouts share.
+type policy struct {
+	cfg *config.Config // of the user's own checkout, in which path rules start
 
 	// These do not change once the main agent has caught up with its log.
 	startedIn Mode
@@ -56,12 +66,12 @@ type Gate struct {
 	settled          int               // how many of forTurn the next input ends
 	answers          map[string]string // on hosts, until the next input: scope → why not, or ""
 	main             *way
-	running          []*running
+	running          []*running // of all checkouts
 }
 
 // New reads the rules.
 func New(cfg *config.Config, ws *workspace.Workspace, o Options) (g *Gate, err error) {
-	g = &Gate{o: o, cfg: cfg, ws: ws, asking: make(chan struct{}, 1), answers: map[string]string{}}
+	g = &Gate{o: o, ws: ws, policy: &policy{cfg: cfg.Project(), asking: make(chan struct{}, 1), answers: map[string]string{}}}
 	g.registries = sync.OnceValue(func() []endpoint { return registries(cfg) })
 	if g.startedIn, err = g.startingMode(); err != nil {
 		return nil, err

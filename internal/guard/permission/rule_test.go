@@ -122,7 +122,7 @@ func TestWhatOthersAsk(t *testing.T) {
 func TestDeniedWritesAreThoseWithoutExceptions(t *testing.T) {
 	h := newHome(t)
 	g := h.gate(Options{Deny: []string{"Edit(*.csv) Edit(!small.csv) Edit(./src/gen/**) Read(.env)"}}, "")
-	if got := g.DeniedWrites(); !slices.Equal(got, []string{escapeGlob(h.path("src/gen"))}) {
+	if got := g.DeniedWrites(); !slices.Equal(got, []string{escapeGlob(h.path("src/gen")), escapeGlob(g.cfg.Worktrees()) + "/*/src/gen"}) {
 		t.Errorf("got %q", got)
 	}
 }

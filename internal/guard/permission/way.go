@@ -44,6 +44,7 @@ type way struct {
 // running is a call that the gate has let through and that has not ended.
 type running struct {
 	ctx      context.Context // ends with the call
+	gate     *Gate
 	call     *agent.Call
 	approved bool
 	// records came about while it ran. The gate's lock guards them.
@@ -158,7 +159,7 @@ func (w *way) wrapTool(ctx context.Context, call *agent.Call, next agent.ToolFun
 // run runs an allowed call, and keeps it at hand for what it asks on the way.
 func (g *Gate) run(ctx context.Context, call *agent.Call, approved bool, next agent.ToolFunc) (result agent.Result) {
 	during, end := context.WithCancel(ctx)
-	r := &running{ctx: during, call: call, approved: approved}
+	r := &running{ctx: during, gate: g, call: call, approved: approved}
 	g.mu.Lock()
 	g.running = append(g.running, r)
 	g.mu.Unlock()
@@ -179,7 +180,7 @@ func (g *Gate) lent(path string) bool {
 	calls := slices.Clone(g.running)
 	g.mu.Unlock()
 	return slices.ContainsFunc(calls, func(r *running) bool {
-		return r.approved && slices.ContainsFunc(r.call.Effects.Reads, func(read string) bool {
+		return r.gate == g && r.approved && slices.ContainsFunc(r.call.Effects.Reads, func(read string) bool {
 			j, p := g.newJudge(r.ctx, "", agent.Effects{}), locate(read)
 			j.read(p)
 			return j.verdict() == agent.Ask && workspace.Within(p.real, path)

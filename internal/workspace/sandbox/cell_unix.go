@@ -72,9 +72,19 @@ func (c *cell) confine() (err error) {
 		Hidden:   slices.DeleteFunc(slices.Clone(b.Secret), func(path string) bool { return workspace.WithinAny(b.Readable, path) }),
 	}
 	c.base.Readable = slices.DeleteFunc(c.base.Readable, func(path string) bool { return workspace.WithinAny(c.base.Writable, path) })
+	// A file needs a pin, since git replaces it, and a folder must be under the own ones.
+	var sharedFiles []string
+	for _, path := range s.o.Shared {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			c.base.Readable = append(c.base.Readable, path)
+		} else {
+			sharedFiles = append(sharedFiles, path)
+		}
+	}
+	c.base.Writable = append(c.base.Writable, s.o.Own...)
 	watching := make(chan *watch.Watch, 1)
 	go func() {
-		c.frozen = watch.Matches(b.Writable, s.o.DeniedWrites(), s.life.Done())
+		c.frozen = append(watch.Matches(b.Writable, s.o.DeniedWrites(), s.life.Done()), sharedFiles...)
 		watching <- watch.New(watch.Options{
 			Boundary: b, Home: s.ws.Home, Denied: s.deniedReads(), Aside: filepath.Join(s.cfg.ProjectState, "set-aside"), Stop: s.life.Done(),
 			Busy:   func() bool { return c.helper.Busy() },
@@ -123,6 +133,9 @@ func (c *cell) try() (err error) {
 }
 
 func (c *cell) confines() bool { return c.watch != nil }
+
+// canSubtract reports whether paths in a writable folder can be kept read-only.
+func (c *cell) canSubtract() bool { return c != nil && c.confines() && c.backend != backendLandlock }
 
 func (c *cell) gone() bool { return c.helper.Gone() }
 

@@ -22,6 +22,7 @@ func (c *cell) start(ctx context.Context, l workspace.Launch) (workspace.Process
 
 func (c *cell) confines() bool              { return false }
 func (c *cell) shortfall() error            { return c.why }
+func (c *cell) canSubtract() bool           { return false }
 func (c *cell) gone() bool                  { return false }
 func (c *cell) settle()                     {}
 func (c *cell) excuse() func(bool)          { return func(bool) {} }

@@ -16,11 +16,17 @@ import (
 const section = `# Sandbox
 Commands can write only to the project and $TMPDIR, and not to git hooks or config, .rein, .claude or .mcp.json. Keys and logins are hidden. Other hosts go through $HTTPS_PROXY, if the user allows them; your own localhost servers work. If something you need is blocked, do not work around it: ask with dangerouslyDisableSandbox.`
 
+const ownBranch = `
+This is a git worktree of your own: change files here, whatever paths you were given, and stay on its branch. Other branches and git stash are shared, and not yours to change.`
+
 // Mechanism gets the sandbox ready while the model thinks, and tells the user
 // and the model what is in force.
 func (s *Sandbox) Mechanism() agent.Mechanism {
 	// By the first byte of the reply, nothing is waiting for the processor.
 	trace := &httptrace.ClientTrace{GotFirstResponseByte: func() { s.inside.prepare() }}
+	if len(s.o.Own) > 0 { // there may be many such, and not all will run a command
+		trace.GotFirstResponseByte = nil
+	}
 	return agent.Mechanism{
 		Name: "sandbox",
 		Start: func(_ context.Context, a *agent.Agent) error {
@@ -28,10 +34,14 @@ func (s *Sandbox) Mechanism() agent.Mechanism {
 			return nil
 		},
 		Section: func(context.Context, *agent.Agent) (string, []*session.Record, error) {
-			if len(s.backends) == 0 {
-				return "", nil, nil
+			var text string
+			if len(s.backends) > 0 {
+				text = section
 			}
-			return section, nil, nil
+			if len(s.o.Own) > 0 {
+				text += ownBranch
+			}
+			return strings.TrimSpace(text), nil, nil
 		},
 		WrapModel: func(ctx context.Context, step *agent.Step, next agent.ModelFunc) (*llm.Message, error) {
 			return next(httptrace.WithClientTrace(ctx, trace), step)

@@ -33,6 +33,10 @@ type Options struct {
 	// MayConnect decides whether a command may reach host:port, and may ask the
 	// user. A port of this machine has the host "localhost". The error says why not.
 	MayConnect func(ctx context.Context, host string, port int) error
+	// Shared are the parts of a worktree's git folder that are other checkouts'
+	// too, such as the branches. They are read-only but for the folders in Own,
+	// where the back end can do that.
+	Shared, Own []string
 }
 
 // The values of sandbox.backend.
@@ -143,6 +147,14 @@ func (s *Sandbox) InForce(ctx context.Context) bool {
 		s.warn(err)
 	}
 	return err == nil
+}
+
+// Off reports whether the user has asked for unconfined commands.
+func (s *Sandbox) Off() bool { return s.o.Off }
+
+// HoldsShared reports whether commands really cannot change [Options.Shared].
+func (s *Sandbox) HoldsShared(ctx context.Context) bool {
+	return len(s.o.Shared) > 0 && s.InForce(ctx) && s.inside.current().canSubtract()
 }
 
 func (s *Sandbox) warn(why error) {

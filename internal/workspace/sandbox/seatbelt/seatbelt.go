@@ -95,7 +95,7 @@ func (p Policy) rules() (rules []rule) {
 			rules = append(rules, rule{path, form})
 		}
 	}
-	add(p.Readable, "(allow file-read-data file-read-xattr (subpath %s))")
+	add(p.Readable, "(allow file-read-data file-read-xattr (subpath %[1]s))\n(deny file-write* (subpath %[1]s))") // it may be in a writable folder
 	add(p.Writable, "(allow file-read-data file-read-xattr file-write* (subpath %[1]s))\n"+
 		"(allow network-bind network-inbound (local unix-socket (subpath %[1]s)))\n"+
 		"(allow network-outbound (remote unix-socket (subpath %[1]s)))")
@@ -105,7 +105,7 @@ func (p Policy) rules() (rules []rule) {
 
 	// Rules go by path, so renaming a folder would take what is in it out from under them.
 	var above []string
-	for _, guarded := range slices.Concat(p.Protected, p.Hidden) {
+	for _, guarded := range slices.Concat(p.Protected, p.Hidden, p.Readable) {
 		for dir := path.Dir(guarded); p.writable(dir) && !slices.Contains(above, dir); dir = path.Dir(dir) {
 			above = append(above, dir)
 		}
