@@ -170,7 +170,8 @@ func TestJobDiesWithRein(tt *testing.T) {
 
 func TestJobFloodIsCapped(tt *testing.T) {
 	t := newTrial(tt)
-	r := t.try(jobStart("yes $(printf %099d 0) | head -c 40000000; echo LAST; yes"), jobOutput("until", "^LAST"), jobStop())
+	r := t.try(jobStart("yes $(printf %099d 0) | head -c 40000000; echo LAST; read; yes"), jobOutput("until", "^LAST"),
+		jobOutput("input", "\n", "until", "y"), jobStop())
 	t.has(r[1].Text, "[Matched: LAST]", "first 16 MiB")
 	for _, result := range r {
 		equal(t, len(result.Text) < 31_000, true)

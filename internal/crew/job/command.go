@@ -22,7 +22,8 @@ type Command interface {
 	// Watch sends the first unread line that matches, now or when it comes, until stop is called.
 	Watch(pattern *regexp.Regexp) (line <-chan string, stop func())
 	// Feed returns a call that gives it input, and declares all that this may bring about.
-	Feed(text string, last bool) (*agent.Call, error)
+	// Its result is that of then.
+	Feed(text string, last bool, then func(context.Context) agent.Result) (*agent.Call, error)
 }
 
 // Undo keeps track of what commands change.
@@ -60,14 +61,22 @@ func (j *job) over() bool {
 	}
 }
 
-// feedFirst makes two calls of a TaskOutput that has input: one that sends it,
-// and one that reads. Each passes the hooks and the gate as what it is.
+// feedFirst makes two calls of a TaskOutput that has input: one that sends it
+// and, inside that, one that reads. Each passes the hooks and the gate as what
+// it is, and undo sees one step.
 func (t *Table) feedFirst(ctx context.Context, call *agent.Call, next agent.ToolFunc) agent.Result {
 	var in outputInput
 	if json.Unmarshal(call.Input, &in) != nil || !in.sends() {
 		return next(ctx, call)
 	}
-	feed, err := t.feed(in)
+	var feed *agent.Call
+	j, _, err := t.check(in)
+	if err == nil && j.over() {
+		err = errors.New(j.ID + " has ended")
+	}
+	if err == nil {
+		feed, err = j.command.Feed(in.Input, in.Close, func(ctx context.Context) agent.Result { return next(ctx, call) })
+	}
 	if in.Input, in.Close = "", false; err == nil {
 		err = call.SetInput(jsonx.Encode(in))
 	}
@@ -75,22 +84,5 @@ func (t *Table) feedFirst(ctx context.Context, call *agent.Call, next agent.Tool
 		return agent.Errorf("Not sent: %v.", err)
 	}
 	feed.Agent, feed.ID = call.Agent, call.ID
-	sent := next(ctx, feed)
-	if sent.IsError || sent.Stop != nil {
-		return sent
-	}
-	result := next(ctx, call)
-	result.Records = append(sent.Records, result.Records...)
-	return result
-}
-
-func (t *Table) feed(in outputInput) (*agent.Call, error) {
-	switch j, _, err := t.check(in); {
-	case err != nil:
-		return nil, err
-	case j.over():
-		return nil, errors.New(j.ID + " has ended")
-	default:
-		return j.command.Feed(in.Input, in.Close)
-	}
+	return next(ctx, feed)
 }

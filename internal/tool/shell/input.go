@@ -27,14 +27,14 @@ type inlet struct {
 	closed      bool
 }
 
-// Feed returns a call that writes text to the command, and then closes its
-// input if last is set.
+// Feed returns a call that writes text to the command, closes its input if last
+// is set, and has the result of then.
 //
 // Input can make a command do anything that it is able to: think of a shell.
 // So to hooks and rules this is a call of Bash, with the same command and all
 // of its input so far. It can do nothing that such a call could not, however
 // the text is split.
-func (p *Process) Feed(text string, last bool) (*agent.Call, error) {
+func (p *Process) Feed(text string, last bool, then func(context.Context) agent.Result) (*agent.Call, error) {
 	switch {
 	case p.in.write == nil:
 		return nil, errors.New("this command has no input, since it began in the foreground. Start it with run_in_background to have some")
@@ -51,7 +51,10 @@ func (p *Process) Feed(text string, last bool) (*agent.Call, error) {
 		if judged.Command != whole.Command || judged.Unconfined != whole.Unconfined {
 			return agent.Errorf("Not sent: a hook changed the command, which is already running."), nil
 		}
-		return agent.Text("Sent."), p.in.send(ctx, text, last)
+		if err := p.in.send(ctx, text, last); err != nil {
+			return agent.Result{}, err
+		}
+		return then(ctx), nil
 	})}
 	return call, call.SetInput(jsonx.Encode(whole))
 }
