@@ -42,6 +42,22 @@ const (
 	fewRetries = 2
 )
 
+// Failure is a request that failed and was sent again.
+type Failure struct {
+	Kind  llm.ErrorKind `json:"kind"`
+	Cause string        `json:"cause"`
+	// Millis is how long it took to fail, and Wait how long the next was put off.
+	Millis int64 `json:"ms"`
+	Wait   int64 `json:"wait_ms,omitempty"`
+	// Billed says that the record before this one is its [session.Spend].
+	Billed bool `json:"billed,omitempty"`
+	// Fallback is the model that took over, if one did.
+	Fallback string `json:"fallback,omitempty"`
+}
+
+// Retried is the kind of record that holds a [Failure].
+const Retried session.Kind[Failure] = "retry"
+
 type retrier struct {
 	Options
 	reached bool // the server has answered at least once
@@ -70,6 +86,7 @@ func (r *retrier) ask(ctx context.Context, step *agent.Step, next agent.ModelFun
 	step.Request.IdleTimeout = r.IdleTimeout
 	tried := map[llm.ErrorKind]int{}
 	for retries := 0; ; {
+		began := time.Now()
 		reply, err := next(ctx, step)
 		failure := llm.AsError(err)
 		r.reached = r.reached || failure == nil || failure.Kind != llm.Unreachable
@@ -77,17 +94,16 @@ func (r *retrier) ask(ctx context.Context, step *agent.Step, next agent.ModelFun
 			return reply, err
 		}
 		tried[failure.Kind]++
+		logged := Failure{Kind: failure.Kind, Cause: failure.Cause(), Millis: time.Since(began).Milliseconds(), Billed: reply != nil}
 		switch again := r.worthRetrying(failure, retries, tried[failure.Kind]); {
 		case !step.Side && tried[failure.Kind] == 1 && (failure.Kind == llm.BadThinking || failure.Kind == llm.BadMedia):
-			err = dropRejected(ctx, step, failure)
+			err = dropRejected(ctx, step, failure, logged)
 		case !step.Side && r.shouldFallBack(failure, again && retries < fewRetries):
-			step.Agent.Notify("%s is not available: %s. Going on with %s.", step.Model.Info().ID, failure.Cause(), r.Fallback.Info().ID)
-			r.displaced, retries = step.Model, 0
-			step.Agent.SetModel(r.Fallback)
-			err = step.Use(ctx, r.Fallback)
+			retries = 0
+			err = r.fallBack(ctx, step, logged)
 		case again:
 			retries++
-			err = r.wait(ctx, step, failure, retries)
+			err = r.wait(ctx, step, failure, logged, retries)
 		default:
 			return nil, giveUp(failure, retries)
 		}
@@ -109,9 +125,23 @@ func (r *retrier) shouldFallBack(failure *llm.Error, stillTrying bool) bool {
 	return failure.Kind == llm.UnknownModel || failure.Kind == llm.Overloaded || failure.Kind == llm.RateLimited || failure.Kind == llm.Stalled
 }
 
+func (r *retrier) fallBack(ctx context.Context, step *agent.Step, logged Failure) error {
+	logged.Fallback = r.Fallback.Info().ID
+	if err := step.Agent.Record(Retried.New(logged)); err != nil {
+		return err
+	}
+	step.Agent.Notify("%s is not available: %s. Going on with %s.", step.Model.Info().ID, logged.Cause, logged.Fallback)
+	r.displaced = step.Model
+	step.Agent.SetModel(r.Fallback)
+	return step.Use(ctx, r.Fallback)
+}
+
 // dropRejected starts an epoch without the thinking or the media that the
 // server will not take. Left in, they would fail every later request too.
-func dropRejected(ctx context.Context, step *agent.Step, failure *llm.Error) error {
+func dropRejected(ctx context.Context, step *agent.Step, failure *llm.Error, logged Failure) error {
+	if err := step.Agent.Record(Retried.New(logged)); err != nil {
+		return err
+	}
 	what, media := "earlier thinking", failure.Kind == llm.BadMedia
 	if media {
 		what = "images and PDFs"
@@ -123,7 +153,7 @@ func dropRejected(ctx context.Context, step *agent.Step, failure *llm.Error) err
 	return step.Use(ctx, step.Model)
 }
 
-func (r *retrier) wait(ctx context.Context, step *agent.Step, failure *llm.Error, attempt int) error {
+func (r *retrier) wait(ctx context.Context, step *agent.Step, failure *llm.Error, logged Failure, attempt int) error {
 	wait := failure.RetryAfter
 	if wait == 0 {
 		wait = min(firstWait<<min(attempt-1, 10), longestWait)
@@ -131,6 +161,10 @@ func (r *retrier) wait(ctx context.Context, step *agent.Step, failure *llm.Error
 	}
 	if failure.Kind == llm.Stalled {
 		step.Request.IdleTimeout *= 2
+	}
+	logged.Wait = wait.Milliseconds()
+	if err := step.Agent.Record(Retried.New(logged)); err != nil {
+		return err
 	}
 	step.Agent.Emit(agent.Retrying{Attempt: attempt, Of: r.Retries, Wait: wait, Err: failure})
 	select {
