@@ -5,7 +5,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 
 	"rein/agent"
 	"rein/internal/crew/cron"
@@ -14,33 +13,18 @@ import (
 	"rein/internal/provider"
 )
 
-// timetables holds the [*cron.Timetable] of each open main agent, by its seat.
-var timetables sync.Map
-
 func (s *seat) schedules() agent.Mechanism {
-	if s.spec != nil {
-		return agent.Mechanism{Name: "cron"}
-	}
-	t := cron.New(cron.Options{
+	s.timetable = cron.New(cron.Options{
 		Config: s.cfg, Session: s.log.ID, Standby: s.options.Standby, Terms: s.termsForJobs,
 		Halts: []agent.Reason{limit.MaxTurns, limit.MaxBudget, limit.Circling},
 	})
-	timetables.Store(s, t)
-	m := t.Mechanism()
-	stop := m.Close
-	m.Close = func(a *agent.Agent) error {
-		timetables.Delete(s)
-		return stop(a)
-	}
-	return m
+	return s.timetable.Mechanism()
 }
 
 // Wait is [agent.Agent.Wait]. It also lets the jobs of a resumed session fire
 // before its first run.
 func (a *Agent) Wait(ctx context.Context) error {
-	if t, ok := timetables.Load(a.parts); ok {
-		t.(*cron.Timetable).Serve(a.Agent)
-	}
+	a.parts.timetable.Serve(a.Agent)
 	return a.Agent.Wait(ctx)
 }
 

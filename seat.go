@@ -6,6 +6,7 @@ import (
 
 	"rein/agent"
 	"rein/internal/crew"
+	"rein/internal/crew/cron"
 	"rein/internal/crew/subagent"
 	"rein/internal/guard/permission"
 	"rein/internal/window/plan"
@@ -24,6 +25,7 @@ type seat struct {
 	spec                 *crew.Spec // nil for the main agent
 	instructions, skills agent.Mechanism
 	jobParts
+	timetable *cron.Timetable
 }
 
 func (p *parts) newSeat(ws *workspace.Workspace, spec *crew.Spec) (s *seat, err error) {

@@ -63,8 +63,7 @@ func refused(result agent.Result) bool {
 	return slices.ContainsFunc(result.Records, func(r *session.Record) bool { return r.Type == string(agent.Denied) })
 }
 
-// quote marks each line of text as someone else's, and keeps it from closing
-// the reminder that holds it.
+// quote marks each line of text as someone else's.
 func quote(text string) string {
 	return "> " + strings.ReplaceAll(text, "\n", "\n> ")
 }

@@ -52,6 +52,8 @@ func Circles() agent.Mechanism {
 
 func (c *circle) observe(r *session.Record) {
 	switch {
+	case r.Type == string(agent.Stopped): // a schedule may well start the same run again
+		c.steps, c.warned = nil, false
 	case r.Message == nil:
 	case r.From == session.FromUser:
 		c.steps, c.warned = nil, false
