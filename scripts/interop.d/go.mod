@@ -1,4 +1,4 @@
-module rein/scripts/interop
+module rein/scripts/interop.d
 
 go 1.26.0
 
