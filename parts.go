@@ -32,6 +32,7 @@ type parts struct {
 	worktreeParts
 	mcpParts
 	webParts
+	diagnosticParts
 }
 
 // site is one checkout with its guards.
@@ -52,7 +53,7 @@ func newParts(o Options) (p *parts, err error) {
 	if p.tuning, err = readTuning(p.cfg, o); err != nil {
 		return nil, err
 	}
-	for _, open := range []func(Options) error{p.openModels, p.openWorkspace, p.openCrew, p.openTeam, p.openMCP, p.openWeb} {
+	for _, open := range []func(Options) error{p.openModels, p.openWorkspace, p.openCrew, p.openTeam, p.openMCP, p.openWeb, p.readLanguages} {
 		if err = open(o); err != nil {
 			return nil, err
 		}

@@ -1,11 +1,27 @@
 package rein
 
-import "rein/agent"
+import (
+	"context"
+	"net/http"
+	"path/filepath"
 
-type webParts struct{}
+	"rein/agent"
+	"rein/internal/tool/web"
+	"rein/internal/workspace/sandbox/proxy"
+)
 
-func (p *parts) openWeb(Options) error { return nil }
+type webParts struct{ engine *web.Engine }
 
-func (s *seat) web() agent.Mechanism { return agent.Mechanism{Name: "web"} }
+func (p *parts) openWeb(Options) (err error) {
+	p.engine, err = web.ReadEngine(p.cfg)
+	return err
+}
 
-func (s *seat) diagnostics() agent.Mechanism { return agent.Mechanism{Name: "diagnostics"} }
+func (s *seat) web() agent.Mechanism {
+	return web.New(web.Options{
+		Engine: s.engine, MayFetch: s.gate.MayFetch, SaveDir: filepath.Join(s.log.Folder(), "output"),
+		Transport: func(may func(context.Context, string, int) error) http.RoundTripper {
+			return proxy.Transport(proxy.Options{MayConnect: may, Getenv: s.cfg.Getenv})
+		},
+	})
+}

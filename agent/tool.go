@@ -102,7 +102,7 @@ type Effects struct {
 	// Unconfined is set.
 	Command, Dir string
 	Unconfined   bool
-	// Hosts will be reached over the network.
+	// Hosts will be reached over the network. Each may have a port, or be [AnyHost].
 	Hosts []string
 	// Subject is what the call is about, in a few words for a person, where
 	// the fields above do not say it.
@@ -116,6 +116,9 @@ type Effects struct {
 	// Waits says that the call means to let time pass, as polling does.
 	Waits bool
 }
+
+// AnyHost stands in [Effects] for hosts that the tool cannot name ahead.
+const AnyHost = "*"
 
 // Call is one use of a tool.
 type Call struct {

@@ -19,7 +19,9 @@ type Info struct {
 	Thinking  Thinking
 	// DefersTools says that the provider can hide a tool until it is searched for.
 	DefersTools bool
-	Price       *Price // nil if unknown
+	// Searches says that the provider can search the web: see [Request].
+	Searches bool
+	Price    *Price // nil if unknown
 }
 
 // Claude is the [Info.Family] of Anthropic's models, whoever serves them.

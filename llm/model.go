@@ -40,7 +40,13 @@ type Request struct {
 	IdleTimeout time.Duration
 	// OnDelta, if set, is given the reply's text and thinking as they arrive.
 	OnDelta func(Delta)
+	// Search, in a request without tools, lets the provider search the web. The
+	// results are [OpaqueBlock]s. Chat Completions has no such thing.
+	Search *Search
 }
+
+// Search limits a web search to some domains, or keeps it from some.
+type Search struct{ Allowed, Blocked []string }
 
 // Efforts lists the levels of thinking effort, lowest first.
 var Efforts = []string{"low", "medium", "high", "xhigh", "max"}

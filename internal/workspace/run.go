@@ -70,7 +70,7 @@ type Exit struct {
 // live until the workspace closes.
 func (w *Workspace) Run(ctx context.Context, c Command) (Exit, error) {
 	defer c.Input.Close() // on a nil file, or a second time, that does nothing
-	path, err := w.lookPath(c.Args[0])
+	path, err := w.LookPath(c.Args[0])
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return Exit{}, err
 	}
@@ -99,9 +99,9 @@ func (w *Workspace) Run(ctx context.Context, c Command) (Exit, error) {
 	return exit, err
 }
 
-// lookPath finds a program in the PATH of commands, which the settings may have
+// LookPath finds a program in the PATH of commands, which the settings may have
 // changed. Relative folders are passed over: they would be the project's.
-func (w *Workspace) lookPath(name string) (string, error) {
+func (w *Workspace) LookPath(name string) (string, error) {
 	if filepath.Base(name) != name {
 		return exec.LookPath(w.Abs(name))
 	}

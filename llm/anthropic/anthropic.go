@@ -59,7 +59,7 @@ func New(info llm.Info, c Config) (llm.Served, error) {
 	e.AddressHint = "Many vendors serve the Anthropic API under /anthropic."
 	e.Header.Set("Accept", "application/json")
 	e.Header.Set("anthropic-version", officialVersion)
-	if base != OfficialURL {
+	if info.Searches = base == OfficialURL; base != OfficialURL {
 		info.DefersTools = false // few pass them on
 		e.Header.Set("anthropic-version", commonVersion)
 		if !c.BearerOnly && c.Key != "" {

@@ -95,6 +95,15 @@ type settings struct {
 	Output struct {
 		Effort string `json:"effort"`
 	} `json:"output_config,omitzero"`
+	Tools []searchTool `json:"tools,omitempty"`
+}
+
+type searchTool struct {
+	Type    string   `json:"type"`
+	Name    string   `json:"name"`
+	MaxUses int      `json:"max_uses"`
+	Allowed []string `json:"allowed_domains,omitempty"`
+	Blocked []string `json:"blocked_domains,omitempty"`
 }
 
 // thinkingBudgets stands in for effort on the models that take none.
@@ -103,6 +112,12 @@ var thinkingBudgets = map[string]int{"low": 2_000, "": 8_000, "medium": 8_000, "
 func settingsFor(info llm.Info, req llm.Request) settings {
 	// Thinking counts towards the limit, so it is generous where the model is known.
 	s := settings{Model: info.ID, Stream: true, MaxTokens: cmp.Or(req.MaxTokens, min(cmp.Or(info.MaxOutput, 32_000), 64_000))}
+	if search := req.Search; search != nil {
+		s.Tools = []searchTool{{Type: "web_search_20250305", Name: "web_search", MaxUses: 3, Allowed: search.Allowed}}
+		if len(search.Allowed) == 0 { // the API refuses both lists together
+			s.Tools[0].Blocked = search.Blocked
+		}
+	}
 	switch info.Thinking {
 	case llm.AdaptiveThinking:
 		// Unless asked for, the text is left out, and with it what the model says between calls.

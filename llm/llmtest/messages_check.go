@@ -96,6 +96,10 @@ func isName(s string) bool {
 
 func (c *checker) tool(tool object) error {
 	name := textOf(tool["name"])
+	if tool["type"] == "web_search_20250305" && name == "web_search" && (tool["allowed_domains"] == nil || tool["blocked_domains"] == nil) {
+		c.request.Tools = append(c.request.Tools, name)
+		return nil
+	}
 	if schema, _ := tool["input_schema"].(object); !isName(name) || c.known[name] || schema["type"] != "object" {
 		return errors.New("a tool needs a valid, unique name and an object as its schema")
 	}

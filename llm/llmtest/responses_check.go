@@ -24,7 +24,9 @@ func parseResponses(r *Request) ([]promptBlock, error) {
 		return nil, errors.New("input must not be empty, nor max_output_tokens below 16")
 	}
 	for i, tool := range body.Tools {
-		if err := c.tool(tool["type"], tool); err != nil {
+		if tool["type"] == "web_search" {
+			r.Tools = append(r.Tools, "web_search")
+		} else if err := c.tool(tool["type"], tool); err != nil {
 			return nil, fmt.Errorf("tools.%d: %w", i, err)
 		}
 	}

@@ -87,6 +87,7 @@ type model struct {
 // Responses returns a model that is asked through the Responses API. Nothing
 // is stored on the server: each request holds the whole conversation.
 func Responses(info llm.Info, c Config) (llm.Served, error) {
+	info.Searches = apiRoot(c.BaseURL) == OfficialURL
 	return open(info, c, "responses", responses{info, c})
 }
 

@@ -53,6 +53,13 @@ func (r responses) settingsFor(req llm.Request) object {
 	if len(r.Efforts) > 0 { // a model that does not reason refuses this
 		s["include"] = []string{"reasoning.encrypted_content"}
 	}
+	if req.Search != nil {
+		tool := object{"type": "web_search"}
+		if len(req.Search.Allowed) > 0 {
+			tool["filters"] = object{"allowed_domains": req.Search.Allowed}
+		}
+		s["tools"], s["include"] = []object{tool}, []string{"web_search_call.action.sources"}
+	}
 	if req.Effort != "" {
 		reasoning := object{}
 		given, _ := s["reasoning"].(object)

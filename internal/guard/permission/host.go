@@ -118,15 +118,3 @@ func (j *judge) reach(to endpoint, byCommand bool) bool {
 	}
 	return j.allowRule(func(r *rule) bool { return j.gate.coversHost(r, to, byCommand) }) != nil
 }
-
-// fetch judges a host that one of rein's own tools will reach.
-func (j *judge) fetch(host string) {
-	to := newEndpoint(host, 0)
-	if name, port, err := net.SplitHostPort(host); err == nil {
-		number, _ := strconv.Atoi(port) // no number is no port
-		to = newEndpoint(name, number)
-	}
-	if !j.reach(to, false) && j.toolRule() == nil {
-		j.ask("WebFetch(domain:"+to.String()+")", "it would reach %v", to)
-	}
-}

@@ -14,7 +14,6 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/netip"
-	"net/url"
 	"strconv"
 	"sync"
 	"time"
@@ -42,21 +41,14 @@ type proxy struct {
 	plain *httputil.ReverseProxy
 }
 
-type routeKey struct{}
-
 // Serve serves until ctx ends, which also ends all connections.
 func Serve(ctx context.Context, listener net.Listener, o Options) {
 	if o.Lookup == nil {
 		o.Lookup = net.DefaultResolver.LookupNetIP
 	}
 	quiet := log.New(io.Discard, "", 0)
-	transport := &http.Transport{
-		Proxy: func(r *http.Request) (*url.URL, error) { return r.Context().Value(routeKey{}).(route).via, nil },
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return ctx.Value(routeKey{}).(route).firstHop(ctx)
-		},
-		DisableCompression: true, IdleConnTimeout: time.Minute,
-	}
+	transport := routed()
+	transport.DisableCompression, transport.IdleConnTimeout = true, time.Minute
 	defer transport.CloseIdleConnections()
 	server := &http.Server{
 		Handler: &proxy{o, &httputil.ReverseProxy{
