@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -143,7 +144,7 @@ func (p *process) take(m message) {
 	case "$/progress":
 		if token := params.Get("token").String(); params.Get("value.kind").Str == "end" {
 			delete(p.busy, token)
-		} else {
+		} else if params.Get("value.kind").Str == "begin" && !strings.HasPrefix(params.Get("value.title").Str, "Error") { // gopls shows a lasting fault so
 			p.busy[token] = true
 		}
 	default:

@@ -122,7 +122,9 @@ func (c *cell) try() (err error) {
 		return err
 	}
 	if c.env, err = c.network.serve(c.helper.Proxy, c.backend); err == nil {
-		c.env = slices.Concat(c.env, caches.redirect(slices.Concat(c.helper.Overlaid, c.base.Writable), c.store.cache), c.store.env())
+		// A home folder under /tmp is read-only, though /tmp is not.
+		overlaid := slices.DeleteFunc(slices.Clone(c.helper.Overlaid), func(dir string) bool { return dir == "/tmp" && workspace.Within(dir, c.s.ws.Home) })
+		c.env = slices.Concat(c.env, caches.redirect(slices.Concat(overlaid, c.base.Writable), c.store.cache), c.store.env())
 		err = c.selfTest()
 	}
 	if err != nil {

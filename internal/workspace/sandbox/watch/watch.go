@@ -43,7 +43,11 @@ func (o *Options) roots() []string {
 
 // names lists paths for a note.
 func (o *Options) names(paths []string) string {
-	return clip.Line(strings.ReplaceAll(strings.Join(paths, ", "), o.Boundary.Writable[0]+"/", ""), 400)
+	text := strings.Join(paths, ", ")
+	if len(o.Boundary.Writable) > 0 {
+		text = strings.ReplaceAll(text, o.Boundary.Writable[0]+"/", "")
+	}
+	return clip.Line(text, 400)
 }
 
 // Watch watches one workspace. It is safe for concurrent use.
