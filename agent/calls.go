@@ -39,7 +39,7 @@ func (a *Agent) runCalls(ctx context.Context, reply *llm.Message) error {
 		if block.Type != llm.CallBlock {
 			continue
 		}
-		call, err := a.prepare(block, reply.Stop.CutOff() && i == len(reply.Content)-1)
+		call, err := a.prepare(ctx, block, reply.Stop.CutOff() && i == len(reply.Content)-1)
 		alone := err == nil && (!call.Effects.ReadOnly || call.Effects.Ordered)
 		if alone || len(b.running) == maxAtOnce {
 			b.collect(ctx)
@@ -57,14 +57,14 @@ func (a *Agent) runCalls(ctx context.Context, reply *llm.Message) error {
 }
 
 // prepare turns the model's words into a call, or says what is wrong with them.
-func (a *Agent) prepare(block llm.Block, cutOff bool) (*Call, error) {
+func (a *Agent) prepare(ctx context.Context, block llm.Block, cutOff bool) (*Call, error) {
 	if cutOff {
 		return nil, errors.New(cutOffCall) //nolint:staticcheck // Whole sentences, for the model.
 	}
 	if block.Malformed != "" {
 		return nil, fmt.Errorf("%s was not run: its input is not a valid JSON object. It began: %s", block.Name, block.Malformed)
 	}
-	call := &Call{Agent: a, ID: block.ID, Tool: a.Tool(block.Name)}
+	call := &Call{Agent: a, ID: block.ID, Tool: a.Find(ctx, block.Name)}
 	if call.Tool == nil {
 		return nil, fmt.Errorf("there is no tool named %q. The tools are: %s", block.Name, a.toolNames())
 	}
@@ -72,8 +72,8 @@ func (a *Agent) prepare(block llm.Block, cutOff bool) (*Call, error) {
 		return nil, err
 	}
 	if call.Tool.Forward != nil {
-		block.Name, block.Input = call.Tool.Forward(call.Input)
-		return a.prepare(block, false)
+		block.Name, block.Input = call.Tool.Forward(block.Input) // as it came: the checked form rounds long numbers
+		return a.prepare(ctx, block, false)
 	}
 	return call, nil
 }
@@ -82,7 +82,7 @@ func (a *Agent) prepare(block llm.Block, cutOff bool) (*Call, error) {
 // as any other, so that it is judged, confined and undone alike. Nothing is
 // logged: the result and its records are the caller's to use.
 func (a *Agent) Invoke(ctx context.Context, tool string, input any, advice Advice) Result {
-	call, err := a.prepare(llm.Block{ID: session.NewID(), Name: tool, Input: jsonx.Encode(input)}, false)
+	call, err := a.prepare(ctx, llm.Block{ID: session.NewID(), Name: tool, Input: jsonx.Encode(input)}, false)
 	if err != nil {
 		return Errorf("%v", err)
 	}

@@ -59,7 +59,7 @@ func (c CallStarted) Subject(dir string) string {
 
 // Describe returns what [CallStarted] says of a call in a reply, without running it.
 func (a *Agent) Describe(block llm.Block) CallStarted {
-	if call, err := a.prepare(block, false); err == nil {
+	if call, err := a.prepare(NoWait(), block, false); err == nil {
 		return CallStarted{call.ID, call.Tool.Name, call.Input, call.Effects}
 	}
 	return CallStarted{ID: block.ID, Tool: block.Name, Input: block.Input}

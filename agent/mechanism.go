@@ -21,7 +21,9 @@ type Mechanism struct {
 	Tools []*Tool
 
 	// Late returns tools that are not known from the start: the one with this
-	// name or, for "", all. It may wait for them, and is called from any goroutine.
+	// name or, for "", all. It may wait for them until ctx ends, and then
+	// returns those that it has. It is called from any goroutine. An [Absent]
+	// tool stands in for any that cannot be had.
 	Late func(ctx context.Context, name string) []*Tool
 
 	// Section returns the mechanism's part of the system prompt, or "". It is

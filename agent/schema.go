@@ -46,6 +46,12 @@ func parseSchema(text json.RawMessage) (*schema, error) {
 	return &schema{full: full, given: jsonx.Encode(text), resolved: func() (*jsonschema.Resolved, error) { return resolved, nil }}, err
 }
 
+// shownSchema is advertised as text, and checks nothing.
+func shownSchema(text json.RawMessage) *schema {
+	anything := new(jsonschema.Schema)
+	return &schema{full: anything, given: text, resolved: func() (*jsonschema.Resolved, error) { return anything.Resolve(nil) }}
+}
+
 // refine applies the tags that the schema library does not know. It also makes
 // each type a single one, since some servers reject ["null","array"].
 func (s *schema) refine(node *jsonschema.Schema, t reflect.Type) {

@@ -26,6 +26,7 @@ type Tool struct {
 	// every wrapper, as a call to the tool and with the input that it returns.
 	Forward func(input json.RawMessage) (tool string, forwarded json.RawMessage)
 
+	absent bool
 	schema func() *schema
 	bind   func(input []byte) (boundCall, error)
 }
@@ -79,6 +80,14 @@ func NewRawTool(name, description string, inputSchema json.RawMessage,
 	t := NewTool(name, description, effects, run)
 	t.schema = func() *schema { return s }
 	return t, nil
+}
+
+// NewRemoteTool is [NewTool] for a tool that checks its own input, such as
+// another program's. The schema is only shown: any JSON object is passed on.
+func NewRemoteTool(name, description string, inputSchema json.RawMessage, run func(context.Context, *Call, json.RawMessage) (Result, error)) *Tool {
+	t := NewTool(name, description, nil, run)
+	t.schema = func() *schema { return shownSchema(inputSchema) }
+	return t
 }
 
 // DeferredFor reports whether the tool's schema is kept out of this model's prompt.

@@ -3,6 +3,7 @@
 //
 // The tool list never changes for that. A provider that can hide tools is told
 // to reveal one; for any other, the schema comes as text, and UseTool makes the call.
+// Late tools, which no provider has been told of, always go that second way.
 package deferred
 
 import (
@@ -20,8 +21,6 @@ import (
 	"rein/session"
 )
 
-const mostFound = 5
-
 type searchInput struct {
 	Query string `json:"query" jsonschema:"keywords, or select:Name,Name"`
 	Most  int    `json:"max_results,omitempty" listed:"false"`
@@ -34,6 +33,7 @@ type useInput struct {
 
 type searcher struct {
 	prompt atomic.Pointer[llm.Prompt] // of the present epoch
+	late   atomic.Bool                // there were late tools when it began
 }
 
 // New returns the mechanism.
@@ -42,17 +42,17 @@ func New() agent.Mechanism {
 	search := agent.NewTool("ToolSearch", "Loads deferred tools.",
 		func(in searchInput) agent.Effects { return agent.Effects{ReadOnly: true, Subject: in.Query} }, s.search)
 	use := agent.NewTool[useInput]("UseTool", "Calls a deferred tool.", nil, nil)
-	use.Listed = func(info llm.Info) bool { return !info.DefersTools }
+	use.Listed = func(info llm.Info) bool { return !info.DefersTools || s.late.Load() }
 	use.Forward = func(input json.RawMessage) (string, json.RawMessage) {
-		in := struct {
+		var in struct {
 			Name  string
-			Input json.RawMessage
-		}{Input: json.RawMessage("{}")}
+			Input *json.RawMessage
+		}
 		_ = json.Unmarshal(input, &in) // checked against the schema already
-		return in.Name, in.Input
+		return in.Name, *cmp.Or(in.Input, new(json.RawMessage("{}")))
 	}
 	return agent.Mechanism{
-		Name: "deferred tools", Tools: []*agent.Tool{search, use}, Section: section,
+		Name: "deferred tools", Tools: []*agent.Tool{search, use}, Section: s.section,
 		Observe: func(r *session.Record) {
 			if r.Epoch != nil {
 				s.prompt.Store(r.Epoch.Prompt)
@@ -61,68 +61,54 @@ func New() agent.Mechanism {
 	}
 }
 
-func section(_ context.Context, a *agent.Agent) (string, []*session.Record, error) {
-	var names []string
-	info := a.Model().Info()
-	for _, t := range a.Tools() {
-		if t.DeferredFor(info) && (t.Listed == nil || t.Listed(info)) {
-			names = append(names, t.Name)
-		}
-	}
-	if names == nil {
-		return "", nil, nil
-	}
-	return "Deferred tools, which ToolSearch loads: " + strings.Join(names, ", ") + ".", nil, nil
+func (s *searcher) section(_ context.Context, a *agent.Agent) (string, []*session.Record, error) {
+	s.late.Store(len(a.Late(agent.NoWait(), "")) > 0)
+	return listing(a), nil, nil
 }
 
-func (s *searcher) search(_ context.Context, call *agent.Call, in searchInput) (agent.Result, error) {
-	sent := s.prompt.Load().Tools
-	found, missing := find(call.Agent.Tools(), in, func(t *agent.Tool) bool {
-		return !slices.ContainsFunc(sent, func(spec llm.Tool) bool { return spec.Name == t.Name && !spec.Deferred })
+func listing(a *agent.Agent) string {
+	info := a.Model().Info()
+	deferred := slices.DeleteFunc(slices.Clone(a.Tools()), func(t *agent.Tool) bool {
+		return !t.DeferredFor(info) || t.Listed != nil && !t.Listed(info)
 	})
-	if len(found) == 0 || len(missing) > 0 {
-		text, _, _ := section(context.Background(), call.Agent)
-		return agent.Errorf("No tool matches %q. %s", cmp.Or(strings.Join(missing, ","), in.Query), text), nil
+	if len(deferred) == 0 {
+		return ""
+	}
+	return "Deferred tools, which ToolSearch loads: " + names(deferred) + "."
+}
+
+func names(tools []*agent.Tool) string {
+	list := make([]string, len(tools))
+	for i, t := range tools {
+		list[i] = t.Name
+	}
+	return strings.Join(list, ", ")
+}
+
+func (s *searcher) search(ctx context.Context, call *agent.Call, in searchInput) (agent.Result, error) {
+	sent := func(name string, deferred bool) bool {
+		return slices.ContainsFunc(s.prompt.Load().Tools, func(spec llm.Tool) bool { return spec.Name == name && spec.Deferred == deferred })
+	}
+	f := find(ctx, call.Agent, in, func(t *agent.Tool) bool { return t.Forward == nil && !sent(t.Name, false) })
+	if ctx.Err() != nil {
+		return agent.Result{}, ctx.Err()
+	}
+	if len(f.found) == 0 || len(f.missing) > 0 {
+		return agent.Errorf("No tool matches %q. %s%s", cmp.Or(strings.Join(f.missing, ","), in.Query), listing(call.Agent), f.remarks()), nil
 	}
 	var references, schemas []llm.Block
-	for _, t := range found {
-		if slices.ContainsFunc(sent, func(spec llm.Tool) bool { return spec.Name == t.Name && spec.Deferred }) {
+	for _, t := range f.found {
+		if sent(t.Name, true) {
 			references = append(references, llm.Block{Type: llm.ToolRefBlock, Name: t.Name})
 		}
 		schemas = append(schemas, llm.Text(string(jsonx.Encode(t.Spec()))))
 	}
-	if len(references) == len(found) {
+	if len(references) == len(f.found) {
 		return agent.Result{Content: references}, nil
 	}
 	how := "Call these by name."
-	if slices.ContainsFunc(sent, func(spec llm.Tool) bool { return spec.Name == "UseTool" }) {
+	if sent("UseTool", false) {
 		how = "Call these through UseTool."
 	}
-	return agent.Text(fmt.Sprintf("%s\n%s", how, llm.JoinText(schemas))), nil
-}
-
-// find returns the tools that a query names, or the hidden ones that match its words best.
-func find(tools []*agent.Tool, in searchInput, hidden func(*agent.Tool) bool) (found []*agent.Tool, missing []string) {
-	if names, ok := strings.CutPrefix(strings.TrimSpace(in.Query), "select:"); ok {
-		for name := range strings.FieldsFuncSeq(names, func(r rune) bool { return r == ',' || r == ' ' }) {
-			if i := slices.IndexFunc(tools, func(t *agent.Tool) bool { return strings.EqualFold(t.Name, name) }); i < 0 {
-				missing = append(missing, name)
-			} else if !slices.Contains(found, tools[i]) {
-				found = append(found, tools[i])
-			}
-		}
-		return found, missing
-	}
-	scores := map[*agent.Tool]int{}
-	for _, t := range tools {
-		name, description := strings.ToLower(t.Name), strings.ToLower(t.Description)
-		for word := range strings.FieldsSeq(strings.ToLower(in.Query)) {
-			scores[t] += 3*min(1, strings.Count(name, word)) + min(1, strings.Count(description, word))
-		}
-		if scores[t] > 0 && t.Forward == nil && hidden(t) {
-			found = append(found, t)
-		}
-	}
-	slices.SortStableFunc(found, func(a, b *agent.Tool) int { return scores[b] - scores[a] })
-	return found[:min(len(found), cmp.Or(max(in.Most, 0), mostFound))], nil
+	return agent.Text(fmt.Sprintf("%s\n%s%s", how, llm.JoinText(schemas), f.remarks())), nil
 }
