@@ -1,9 +1,69 @@
 package rein
 
-import "rein/agent"
+import (
+	"context"
+	"encoding/json"
 
-type mcpParts struct{}
+	"rein/agent"
+	"rein/internal/tool/mcp"
+)
 
-func (p *parts) openMCP(Options) error { return nil }
+type mcpParts struct{ mcpServers *mcp.Servers }
 
-func (s *seat) mcp() agent.Mechanism { return agent.Mechanism{Name: "mcp"} }
+func (p *parts) openMCP(o Options) (err error) {
+	p.mcpServers, err = mcp.Open(p.cfg, p.ws, mcp.Options{Config: o.MCPConfig, Strict: o.StrictMCPConfig, Denied: p.gate.Removes})
+	return err
+}
+
+func (s *seat) mcp() agent.Mechanism { return s.mcpServers.Mechanism(s.spec == nil) }
+
+// MCPServer describes an MCP server, with its tools and prompts. Its State is
+// pending, connected, failed or needs-auth.
+type MCPServer = mcp.Status
+
+// MCPPrompt is a server's prompt. The input "/" + Name, with any arguments after it, runs it.
+type MCPPrompt = mcp.Prompt
+
+// MCPServers starts the servers if need be, waits for them while ctx lasts, and
+// describes them. With [agent.NoWait] it returns at once.
+func (a *Agent) MCPServers(ctx context.Context) []MCPServer { return a.parts.mcpServers.List(ctx) }
+
+// AddMCPServer adds a server whose JSON-RPC messages the caller carries. send
+// takes one to it, and may return the response; its calls may overlap. All else
+// that the server says goes to deliver.
+func (a *Agent) AddMCPServer(name string, send func(context.Context, json.RawMessage) (json.RawMessage, error)) (deliver func(json.RawMessage), err error) {
+	return a.parts.mcpServers.Attach(name, send)
+}
+
+// RestartMCPServer connects to a server afresh, and waits for it.
+func (a *Agent) RestartMCPServer(ctx context.Context, name string) error {
+	return a.parts.mcpServers.Restart(ctx, name)
+}
+
+// LoginMCPServer logs in to a server with OAuth, and stores the token. visit gets
+// the page for the user's browser, and must not wait. If the browser cannot reach
+// this machine, the address that it ends on may be given to finish.
+func (a *Agent) LoginMCPServer(ctx context.Context, name string, visit func(page string, finish func(address string))) error {
+	return a.parts.mcpServers.Login(ctx, name, visit)
+}
+
+// CheckMCP is [Agent.MCPServers] with no agent, so it needs no model and makes no
+// session. Given names, it starts those servers only.
+func CheckMCP(ctx context.Context, o Options, names ...string) (_ []MCPServer, err error) {
+	p := &parts{options: o, site: new(site)}
+	if p.cfg, err = o.config(); err != nil {
+		return nil, err
+	}
+	if err := p.openWorkspace(o); err != nil {
+		return nil, err
+	}
+	defer p.ws.Close()
+	if err := p.openMCP(o); err != nil {
+		return nil, err
+	}
+	defer p.mcpServers.Close()
+	if err := p.mcpServers.Only(names); err != nil {
+		return nil, err
+	}
+	return p.mcpServers.List(ctx), ctx.Err()
+}

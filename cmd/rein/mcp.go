@@ -1,5 +1,120 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
 
-func mcpCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"rein/internal/clip"
+	"rein/internal/config"
+	"rein/internal/tool/mcp"
+)
+
+func mcpCommands() []*cobra.Command {
+	cmd := &cobra.Command{Use: "mcp", Short: "Add, list and log in to MCP servers", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(mcpAddCommand(), mcpAddJSONCommand(), mcpRemoveCommand(), mcpListCommand(), mcpGetCommand(), mcpLoginCommand(), mcpLogoutCommand())
+	return []*cobra.Command{cmd}
+}
+
+const mcpScopes = "local (yours, in this project), project (in .mcp.json) or user (yours, everywhere)"
+
+func mcpAddCommand() *cobra.Command {
+	var e mcp.Entry
+	var env, headers []string
+	cmd := &cobra.Command{
+		Use: "add [flags] NAME (URL | -- COMMAND [ARG...])", Short: "Add a server", Args: cobra.MinimumNArgs(2), DisableFlagsInUseLine: true,
+		Example: `  rein mcp add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+  rein mcp add --scope user tracker https://mcp.example.com/mcp`,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			isURL := strings.HasPrefix(args[1], "https://") || strings.HasPrefix(args[1], "http://")
+			if e.Type = strings.ToLower(e.Type); e.Type == mcp.Stdio || e.Type == "" && !isURL {
+				e.Command, e.Args = args[1], args[2:]
+			} else {
+				e.URL, e.Type = args[1], cmp.Or(e.Type, mcp.HTTP)
+			}
+			switch {
+			case e.URL != "" && (len(args) > 2 || env != nil):
+				return usageError{errors.New("a server at a URL takes neither arguments nor --env: use --header")}
+			case e.URL == "" && (headers != nil || e.OAuth != mcp.OAuth{}):
+				return usageError{errors.New("headers and OAuth are for a server at a URL: use --env")}
+			}
+			if e.Env, err = mcpPairs(env, "=", "--env NAME=value"); err != nil {
+				return err
+			}
+			if e.Headers, err = mcpPairs(headers, ":", `--header "Name: value"`); err != nil {
+				return err
+			}
+			return mcpAdd(cmd, args[0], e)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringP("scope", "s", mcp.Local, mcpScopes)
+	flags.StringVarP(&e.Type, "transport", "t", "", "stdio, http or sse (default: http for a URL, else stdio)")
+	flags.StringArrayVarP(&env, "env", "e", nil, "a variable for the command, as `NAME=value`")
+	flags.StringArrayVarP(&headers, "header", "H", nil, "a header for each request, as `\"Name: value\"`")
+	flags.StringVar(&e.OAuth.ClientID, "client-id", "", "the `id` of an OAuth client that you have registered")
+	flags.IntVar(&e.OAuth.CallbackPort, "callback-port", 0, "the `port` in that client's redirect address")
+	return cmd
+}
+
+func mcpPairs(items []string, separator, form string) (map[string]string, error) {
+	pairs := map[string]string{}
+	for _, item := range items {
+		name, value, ok := strings.Cut(item, separator)
+		if name = strings.TrimSpace(name); !ok || name == "" {
+			return nil, usageError{errors.New("write " + form)} // the item may be a key
+		}
+		if pairs[name] = value; separator == ":" {
+			pairs[name] = strings.TrimSpace(value)
+		}
+	}
+	return pairs, nil
+}
+
+func mcpAddJSONCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "add-json NAME JSON", Short: "Add a server, given its entry", Args: cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var e mcp.Entry
+			if err := json.Unmarshal([]byte(args[1]), &e); err != nil {
+				return fmt.Errorf(`the entry must be JSON, such as {"command": "npx", "args": ["…"]}: %w`, err)
+			}
+			return mcpAdd(cmd, args[0], e)
+		},
+	}
+	cmd.Flags().StringP("scope", "s", mcp.Local, mcpScopes)
+	return cmd
+}
+
+func mcpAdd(cmd *cobra.Command, name string, e mcp.Entry) error {
+	return mcpEdit(cmd, "Added "+name+" to", func(cfg *config.Config, scope string) (string, error) { return mcp.Add(cfg, scope, name, e) })
+}
+
+func mcpRemoveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "remove NAME", Short: "Remove a server", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return mcpEdit(cmd, "Removed "+args[0]+" from", func(cfg *config.Config, scope string) (string, error) { return mcp.Remove(cfg, scope, args[0]) })
+		},
+	}
+	cmd.Flags().StringP("scope", "s", "", mcpScopes)
+	return cmd
+}
+
+// mcpEdit makes a change in the scope that the command's flag names.
+func mcpEdit(cmd *cobra.Command, done string, change func(cfg *config.Config, scope string) (string, error)) error {
+	cfg, err := config.Load(config.Options{})
+	if err != nil {
+		return err
+	}
+	path, err := change(cfg, strings.ToLower(cmd.Flag("scope").Value.String()))
+	if err == nil {
+		fmt.Fprintln(cmd.OutOrStdout(), clip.Inert(done+" "+path))
+	}
+	return err
+}

@@ -63,7 +63,7 @@ func Load(o Options) (*Config, error) {
 		moved.Dir, moved.ProjectState = c.Dir, c.ProjectState
 		return moved, nil
 	}
-	for _, load := range []func() error{c.loadTrust, func() error { return c.loadLayers(o.Settings) }, c.loadEnv} {
+	for _, load := range []func() error{c.loadTrust, func() error { return c.loadLayers(o.Settings) }, c.loadMCPFiles, c.loadEnv} {
 		if err := load(); err != nil {
 			return nil, err
 		}

@@ -1,0 +1,144 @@
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+var (
+	errLogin       = errors.New("it needs a login")
+	errSessionLost = errors.New("it has forgotten the session")
+)
+
+// refusedError is said as it is, without the words that the SDK puts around it.
+type refusedError struct{ error }
+
+// connectHTTP also tries the older SSE transport, where the entry names none.
+func (s *server) connectHTTP(wire context.Context, client *sdk.Client) (session *sdk.ClientSession, err error) {
+	origin, err := url.Parse(s.entry.URL)
+	if err != nil {
+		return nil, err
+	}
+	c := &courier{wire: wire, origin: origin, header: http.Header{}, next: s.set.newTransport(), login: s.login()}
+	context.AfterFunc(wire, c.next.CloseIdleConnections)
+	for name, value := range s.entry.Headers {
+		c.header.Set(name, value)
+	}
+	web := &http.Client{Transport: c}
+	if s.entry.transport() == HTTP {
+		session, err = client.Connect(wire, &sdk.StreamableClientTransport{Endpoint: s.entry.URL, HTTPClient: web, MaxEventSize: maxMessage}, nil)
+		if err == nil || s.entry.Type != "" || errors.Is(err, errLogin) {
+			return session, err
+		}
+	}
+	session, older := client.Connect(wire, &sdk.SSEClientTransport{Endpoint: s.entry.URL, HTTPClient: web, MaxEventSize: maxMessage},
+		&sdk.ClientSessionOptions{ProtocolVersion: lastHandshake})
+	if older != nil && err != nil && !errors.Is(older, errLogin) {
+		return nil, err
+	}
+	return session, older
+}
+
+func (set *Servers) newTransport() *http.Transport {
+	proxy := set.cfg.Proxy()
+	return &http.Transport{Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }}
+}
+
+// courier takes requests to one server, with its headers or its login. Neither
+// a redirect nor an SSE endpoint can lead it anywhere else.
+type courier struct {
+	wire   context.Context
+	origin *url.URL
+	header http.Header
+	login  login
+	next   *http.Transport
+}
+
+// RoundTrip implements [http.RoundTripper].
+func (c *courier) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Scheme != c.origin.Scheme || !strings.EqualFold(req.URL.Host, c.origin.Host) {
+		return nil, refusedError{fmt.Errorf("it points on to %s://%s: if that is right, put that address in its entry", req.URL.Scheme, req.URL.Host)}
+	}
+	if c.header.Get("Authorization") != "" || req.Header.Get("Authorization") != "" {
+		return c.send(req, "")
+	}
+	refused := ""
+	for {
+		token, err := c.login.token(req.Context(), refused)
+		if err != nil {
+			return nil, err
+		}
+		resp, err := c.send(req, token)
+		if err != nil || !wantsLogin(resp) {
+			return resp, err
+		}
+		if resp.Body.Close(); token == "" || refused != "" || resp.StatusCode != http.StatusUnauthorized {
+			return nil, errors.Join(errLogin, c.login.noteChallenge(resp.Header.Values("WWW-Authenticate")))
+		}
+		refused = token
+	}
+}
+
+func wantsLogin(resp *http.Response) bool {
+	return resp.StatusCode == http.StatusUnauthorized ||
+		resp.StatusCode == http.StatusForbidden && strings.Contains(strings.Join(resp.Header.Values("WWW-Authenticate"), ","), "insufficient_scope")
+}
+
+func (c *courier) send(original *http.Request, token string) (resp *http.Response, err error) {
+	ctx, cancel := context.WithCancel(original.Context())
+	unhook := context.AfterFunc(c.wire, cancel)
+	release := func() { unhook(); cancel() }
+	req := original.Clone(ctx)
+	for name, values := range c.header {
+		req.Header[name] = values
+	}
+	if token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
+	}
+	if req.GetBody != nil {
+		req.Body, _ = req.GetBody() // of bytes in memory
+	}
+	if resp, err = c.next.RoundTrip(req); err != nil {
+		release()
+		return nil, refusedError{fmt.Errorf("the request to %s failed: %w", c.origin.Host, err)}
+	}
+	b := &body{Reader: resp.Body, close: resp.Body.Close, release: release}
+	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") { // the SDK bounds events
+		b.Reader = http.MaxBytesReader(nil, resp.Body, maxMessage)
+	}
+	if resp.Body = b; req.Method == http.MethodPost && req.Header.Get("Mcp-Session-Id") != "" && b.saysSessionLost(resp.StatusCode) {
+		b.Close()
+		return nil, errSessionLost
+	}
+	return resp, nil
+}
+
+type body struct {
+	io.Reader
+	close   func() error
+	release func()
+}
+
+func (b *body) Close() error {
+	defer b.release()
+	return b.close()
+}
+
+// saysSessionLost knows the status that the protocol gives for it, and the
+// one that servers copy from the SDKs' examples.
+func (b *body) saysSessionLost(status int) bool {
+	if status != http.StatusBadRequest {
+		return status == http.StatusNotFound
+	}
+	start, _ := io.ReadAll(io.LimitReader(b.Reader, 1000)) // a failure comes again with the next read
+	b.Reader = io.MultiReader(bytes.NewReader(start), b.Reader)
+	return bytes.Contains(bytes.ToLower(start), []byte("session"))
+}

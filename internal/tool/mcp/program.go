@@ -1,0 +1,110 @@
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"rein/internal/clip"
+	"rein/internal/workspace"
+)
+
+// program is the stdio transport. The workspace starts the process, and so sees
+// to it that neither it nor its children outlive rein, however rein ends.
+type program struct{ *server }
+
+// Connect implements [sdk.Transport].
+func (p program) Connect(ctx context.Context) (sdk.Connection, error) {
+	childEnd, stdin, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	s, said := newStream(ctx), new(lastWords)
+	command := workspace.Command{
+		Args: append([]string{p.entry.Command}, p.entry.Args...), Dir: p.entry.Dir, Env: []string{"CLAUDE_PROJECT_DIR=" + p.set.cfg.Root},
+		Input: childEnd, Stdout: &lines{stream: s, other: said}, Stderr: said, Unconfined: !p.confined,
+	}
+	ws := p.set.ws.Fork() // where rein started, wherever the shell has gone since
+	command.Dir = ws.Abs(command.Dir)
+	for name, value := range p.entry.Env {
+		command.Env = append(command.Env, name+"="+value)
+	}
+	if !p.set.spawn(func() { s.end(said.account(ws.Run(s.life, command))) }) {
+		childEnd.Close()
+		s.end(errClosed)
+	}
+
+	writing, stopWriting := context.WithCancel(s.life)
+	go func() {
+		defer stdin.Close()
+		s.drain(writing, func(_ jsonrpc.Message, text []byte) {
+			_, _ = stdin.Write(append(text, '\n')) // if it has ended, its exit says more
+		})
+	}()
+	kill := s.hangUp
+	s.hangUp = func() {
+		defer time.AfterFunc(farewell, kill).Stop()
+		stopWriting()
+		<-s.life.Done()
+	}
+	return s, nil
+}
+
+// lines takes a server's standard output, which has a message to a line.
+type lines struct {
+	stream *stream
+	other  *lastWords
+	begun  []byte
+}
+
+func (l *lines) Write(p []byte) (int, error) {
+	for piece := range bytes.Lines(p) {
+		if len(l.begun)+len(piece) > maxMessage {
+			l.begun = nil
+			l.stream.end(errTooLarge)
+			return 0, errTooLarge
+		}
+		if l.begun = append(l.begun, piece...); piece[len(piece)-1] != '\n' {
+			break
+		}
+		if !l.stream.deliver(bytes.TrimPrefix(l.begun, []byte("\uFEFF"))) {
+			_, _ = l.other.Write(l.begun) // cannot fail
+		}
+		l.begun = nil
+	}
+	return len(p), nil
+}
+
+// lastWords keeps the end of what a server prints besides its messages.
+type lastWords struct {
+	mu   sync.Mutex
+	text string
+}
+
+func (w *lastWords) Write(p []byte) (int, error) {
+	const kept = 500
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.text = clip.Tail(w.text+string(p[max(0, len(p)-kept):]), kept)
+	return len(p), nil
+}
+
+// account says how the program ended.
+func (w *lastWords) account(exit workspace.Exit, err error) error {
+	if err != nil {
+		return fmt.Errorf("it could not be run: %w", err)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if words := strings.TrimSpace(strings.Join(append(exit.Notes, w.text), " ")); words != "" {
+		return fmt.Errorf("it ended with exit code %d, and said: %s", exit.Code, words)
+	}
+	return fmt.Errorf("it ended with exit code %d", exit.Code)
+}

@@ -1,0 +1,161 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"rein/agent"
+	"rein/internal/clip"
+)
+
+// server is one MCP server, through all its starts and deaths. One that has
+// died is started again when it is next needed, so none can crash in a loop.
+type server struct {
+	set                       *Servers
+	name, key, source, target string
+	entry                     Entry
+	private                   []string // kept out of its errors
+	confined                  bool
+	fault                     error    // in its entry
+	carrier                   *carrier // instead of an entry
+
+	mu      sync.Mutex
+	link    *link    // the newest
+	catalog *catalog // outlasts the link that gave it
+	uses    []*use   // under way
+	lastUse int
+	offered map[string]bool // the URIs that it has listed or linked to
+}
+
+func (s *server) prefix() string { return prefix + s.key + "__" }
+
+// start returns the server's link, which is a new one if there is none yet or,
+// with again, if the last has ended.
+func (s *server) start(again bool) *link {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.link == nil || again && s.link.life.Err() != nil {
+		l := newLink(s.set.life)
+		s.link = l
+		s.set.spawn(func() { s.run(l) })
+	}
+	return s.link
+}
+
+// known returns what the server was last known to offer.
+func (s *server) known() *catalog {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return cmp.Or(s.catalog, noCatalog)
+}
+
+// use is a request to a server on behalf of an agent.
+type use struct {
+	agent  *agent.Agent
+	callID string // empty for a prompt
+	token  string // in the server's reports of progress
+	ctx    context.Context
+	clock  *time.Timer // stopped while the user is asked something
+}
+
+type useKey struct{}
+
+// request runs send on a live session. It is tried again only where the server
+// is known not to have acted on it.
+func request[T any](ctx context.Context, s *server, u *use, send func(context.Context, *sdk.ClientSession) (T, error)) (result T, err error) {
+	for range 2 {
+		l := s.start(true)
+		if err = l.wait(ctx); err != nil {
+			break
+		}
+		done := s.begin(ctx, l, u)
+		result, err = send(u.ctx, l.session)
+		if err = done(err); !errors.Is(err, errSessionLost) {
+			break
+		}
+		l.end(errSessionLost)
+	}
+	return result, s.failure(ctx, err)
+}
+
+// begin puts u under way. The function that it returns ends it, and says what
+// an error of the request means.
+func (s *server) begin(ctx context.Context, l *link, u *use) (done func(error) error) {
+	late := fmt.Errorf("it did not answer within %v (MCP_TOOL_TIMEOUT)", s.set.callTimeout)
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, useKey{}, u))
+	unhook := context.AfterFunc(l.life, func() { cancel(context.Cause(l.life)) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.uses, s.lastUse = append(s.uses, u), s.lastUse+1
+	u.ctx, u.token, u.clock = ctx, fmt.Sprint(s.lastUse), time.AfterFunc(s.set.callTimeout, func() { cancel(late) })
+	return func(err error) error {
+		defer cancel(nil)
+		unhook()
+		u.clock.Stop()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.uses = slices.DeleteFunc(s.uses, func(other *use) bool { return other == u })
+		if err == nil {
+			return nil
+		}
+		ended, died := errors.AsType[*endedError](err)
+		switch cause := context.Cause(ctx); {
+		case died:
+			l.end(ended) // at once, so that the very next request finds it gone
+			err = ended
+		case cause != nil:
+			if err = cause; errors.Is(cause, late) && len(s.uses) == 0 {
+				l.end(late) // it may be stuck for good
+			}
+		default:
+			return err
+		}
+		return fmt.Errorf("%w. The request may have had its effect, and was not sent again; the next one starts the server afresh if need be", err)
+	}
+}
+
+// failure turns an error into one for the model or the user.
+func (s *server) failure(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	return cmp.Or(ctx.Err(), fmt.Errorf("the MCP server %s failed: %s", s.key, s.explain(err)))
+}
+
+// explain puts an error in one short line, with the cure where there is one
+// and without the keys of the server's entry.
+func (s *server) explain(err error) string {
+	if errors.Is(err, errLogin) {
+		return "it needs a login. The user can run: rein mcp login " + s.key
+	}
+	text := err.Error()
+	if refusal, ok := errors.AsType[refusedError](err); ok {
+		text = refusal.Error()
+	}
+	for _, secret := range slices.Concat(s.private, s.set.cfg.Secrets()) {
+		if len(secret) >= 8 { // a shorter one may be a word
+			text = strings.ReplaceAll(text, secret, "(hidden)")
+		}
+	}
+	return quoted(clip.Line(text, 900)) + s.sandboxHint()
+}
+
+func (s *server) sandboxHint() string {
+	if !s.confined || s.fault != nil {
+		return ""
+	}
+	return ` (It runs in the sandbox. If that is the cause, the user can add "sandbox": false to its entry.)`
+}
+
+// quoted keeps a server's words about itself from passing as rein's, or acting on a terminal.
+func quoted(text string) string {
+	return strings.ReplaceAll(clip.Inert(text), "system-reminder>", "system reminder>")
+}
