@@ -1,6 +1,7 @@
 package rein
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"rein/internal/guard/permission"
 	"rein/internal/provider"
 	"rein/internal/tool/file"
+	"rein/internal/window/skill"
 )
 
 // This file has what a front needs beyond [agent.Agent].
@@ -32,15 +34,52 @@ func (a *Agent) Sandboxed(ctx context.Context) bool { return a.parts.sandbox.InF
 // UseModel goes on with the model of this name, as --model takes it, also after
 // a resume. No run may be under way.
 func (a *Agent) UseModel(ctx context.Context, name string) error {
-	providers, err := provider.Load(a.parts.cfg) // afresh: the user may have logged in since
-	if err != nil {
-		return err
-	}
-	model, err := providers.Open(ctx, name)
+	model, err := a.OpenModel(ctx, name)
 	if err != nil {
 		return err
 	}
 	return model.Serve(a.Agent)
+}
+
+// OpenModel is the part of [Agent.UseModel] that can fail, and is safe during a
+// run. An empty name stands for the model that the options or the settings chose.
+func (a *Agent) OpenModel(ctx context.Context, name string) (*provider.Model, error) {
+	providers, err := provider.Load(a.parts.cfg) // afresh: the user may have logged in since
+	if err != nil {
+		return nil, err
+	}
+	return providers.Open(ctx, cmp.Or(name, a.parts.modelName))
+}
+
+// Command is something that a prompt can start with, after a slash.
+type Command struct {
+	Name, Description string
+	Hint              string // what may follow it
+}
+
+// Commands lists /compact, then the skills that the user may load.
+func (a *Agent) Commands() []Command {
+	commands := []Command{{"compact", "Make room in the model's window", "[focus]"}}
+	for _, s := range skill.List(a.parts.cfg) {
+		if s.ForUser && s.Problem == nil && s.Name != "compact" {
+			commands = append(commands, Command{s.Name, s.Description, s.Hint})
+		}
+	}
+	return commands
+}
+
+// AgentType is a type of subagent.
+type AgentType struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+}
+
+// AgentTypes lists those that the model can start.
+func (a *Agent) AgentTypes() (types []AgentType) {
+	for _, role := range a.parts.roles.All() {
+		types = append(types, AgentType{role.Name, role.Description})
+	}
+	return types
 }
 
 // ModelChoice is a model that [Agent.UseModel] takes.

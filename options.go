@@ -38,6 +38,10 @@ type Options struct {
 	Continue bool
 	Resume   string
 	Fork     bool
+	// SessionID is a UUID for a new or forked session, in place of a random one.
+	SessionID string
+	// Unsaved has the session deleted when the agent closes. What is resumed is then a copy.
+	Unsaved bool
 
 	MaxTurns     int
 	MaxBudgetUSD float64

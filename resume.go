@@ -3,8 +3,10 @@ package rein
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"rein/internal/config"
 	"rein/session"
@@ -12,14 +14,25 @@ import (
 
 // openSession creates, reopens or forks the session that the options ask for.
 func openSession(cfg *config.Config, o Options) (*session.Log, error) {
-	store := cfg.Sessions()
+	resumes := o.Continue || o.Resume != ""
 	switch {
 	case o.Continue && o.Resume != "":
 		return nil, errors.New("--continue and --resume each name a session: give one of them")
-	case !o.Continue && o.Resume == "" && o.Fork:
+	case !resumes && o.Fork:
 		return nil, errors.New("--fork-session needs a session to fork: add --continue or --resume")
-	case !o.Continue && o.Resume == "":
-		log, err := store.Create(cfg.Dir)
+	case resumes && !o.Fork && o.SessionID != "":
+		return nil, errors.New("--session-id names a new session: leave it out, or add --fork-session")
+	}
+	id, err := newSessionID(cfg, o.SessionID)
+	if err != nil {
+		return nil, err
+	}
+	store := cfg.Sessions()
+	if o.Unsaved {
+		store = unsavedSessions(cfg)
+	}
+	if !resumes {
+		log, err := store.CreateAs(id, cfg.Dir)
 		if err != nil {
 			return nil, fmt.Errorf("a session cannot be started: %w. Free some space, or point XDG_STATE_HOME at a writable folder", err)
 		}
@@ -29,8 +42,8 @@ func openSession(cfg *config.Config, o Options) (*session.Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o.Fork {
-		return store.Fork(entry.Path, cfg.Dir)
+	if o.Fork || o.Unsaved {
+		return store.ForkAs(id, entry.Path, cfg.Dir)
 	}
 	log, err := session.Open(entry.Path)
 	if errors.Is(err, session.ErrInUse) {
@@ -40,6 +53,40 @@ func openSession(cfg *config.Config, o Options) (*session.Log, error) {
 		return nil, errors.Join(fmt.Errorf("session %s belongs to %s. Resume it there, or add --fork-session to go on with a copy here", log.ID, log.Dir), log.Close())
 	}
 	return log, err
+}
+
+func newSessionID(cfg *config.Config, wanted string) (string, error) {
+	if wanted == "" {
+		return session.NewID(), nil
+	}
+	id := strings.ToLower(strings.TrimSpace(wanted))
+	if !session.IsID(id) {
+		return "", fmt.Errorf("--session-id is %q: it must be a UUID, such as %s", wanted, session.NewID())
+	}
+	if _, err := cfg.FindSession(id); err == nil {
+		return "", fmt.Errorf("--session-id: there is a session %s already. To go on with it: --resume %[1]s", id)
+	}
+	return id, nil
+}
+
+// unsavedSessions returns a store that nothing lists or searches, rid of what
+// killed processes have left there.
+func unsavedSessions(cfg *config.Config) session.Store {
+	store := session.Store(filepath.Join(cfg.StateDir, "unsaved"))
+	left, _ := store.List("") // if it cannot be read, it cannot be written either
+	for _, entry := range left {
+		_ = entry.Remove() // it may be in use
+	}
+	return store
+}
+
+// Close is [agent.Agent.Close]. It also deletes a session that is not to be saved.
+func (a *Agent) Close() error {
+	err := a.Agent.Close()
+	if a.parts.options.Unsaved {
+		err = errors.Join(err, os.RemoveAll(a.parts.log.Folder()))
+	}
+	return err
 }
 
 // lineage returns the folders of a session and of those that it was forked

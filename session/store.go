@@ -20,12 +20,21 @@ import (
 type Store string
 
 // Create starts a session for work in the directory dir.
-func (s Store) Create(dir string) (*Log, error) { return s.create(Header{Dir: dir}) }
+func (s Store) Create(dir string) (*Log, error) { return s.CreateAs(NewID(), dir) }
+
+// CreateAs is [Store.Create] with an id of the caller's. If that is taken, the error is [fs.ErrExist].
+func (s Store) CreateAs(id, dir string) (*Log, error) { return s.create(Header{ID: id, Dir: dir}) }
 
 func (s Store) create(h Header) (*Log, error) {
-	h.Type, h.Version, h.ID, h.Time = "session", Version, NewID(), now()
+	if !IsID(h.ID) {
+		return nil, fmt.Errorf("%q is not a UUID in lower case", h.ID)
+	}
+	h.Type, h.Version, h.Time = "session", Version, now()
 	folder := filepath.Join(string(s), h.ID)
-	if err := os.MkdirAll(folder, 0o700); err != nil {
+	if err := os.MkdirAll(string(s), 0o700); err != nil {
+		return nil, err
+	}
+	if err := os.Mkdir(folder, 0o700); err != nil {
 		return nil, err
 	}
 	l, err := openLog(folder, os.O_CREATE|os.O_EXCL)
@@ -54,7 +63,10 @@ func Open(path string) (*Log, error) {
 }
 
 // Fork starts a session in dir as a copy of the log at path, which may be in use.
-func (s Store) Fork(path, dir string) (*Log, error) {
+func (s Store) Fork(path, dir string) (*Log, error) { return s.ForkAs(NewID(), path, dir) }
+
+// ForkAs is [Store.Fork] with an id of the caller's.
+func (s Store) ForkAs(id, path, dir string) (*Log, error) {
 	source, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -65,7 +77,7 @@ func (s Store) Fork(path, dir string) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, err := s.create(Header{Dir: dir, ForkedFrom: h.ID})
+	l, err := s.create(Header{ID: id, Dir: dir, ForkedFrom: h.ID})
 	if err != nil {
 		return nil, err
 	}
@@ -134,6 +146,29 @@ func NewID() string {
 	rand.Read(b[:])
 	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
 	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
+
+// IsID reports whether id has the form of those that [NewID] returns.
+func IsID(id string) bool {
+	digits := func(r rune) rune {
+		if strings.ContainsRune("0123456789abcdef", r) {
+			return '0'
+		}
+		return r
+	}
+	return strings.Map(digits, id) == "00000000-0000-0000-0000-000000000000"
+}
+
+// Remove deletes the session, unless a process has it open.
+func (e Entry) Remove() error {
+	l, err := openLog(filepath.Dir(e.Path), 0)
+	if err == nil {
+		err = l.Close()
+	}
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(l.folder)
 }
 
 // Children returns the store of the agents that were started by the one whose

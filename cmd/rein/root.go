@@ -45,6 +45,8 @@ func rootCommand(commandLine []string) *cobra.Command {
 				return usageError{errors.New("with -p or --continue, --resume needs the id of a session: rein sessions lists them")}
 			case !slices.Contains([]print.Format{print.Text, print.JSON, print.StreamJSON}, print.Format(format)):
 				return usageError{fmt.Errorf("--output-format is %q: it must be text, json or stream-json", format)}
+			case cmd.Flags().Changed(partialFlag) && format != "stream-json":
+				return usageError{errors.New("--" + partialFlag + " needs --output-format stream-json")}
 			case !headless && (format != "text" || o.JSONSchema != ""):
 				return usageError{errors.New("--output-format and --json-schema are for programs: add -p")}
 			case !headless:
@@ -58,6 +60,7 @@ func rootCommand(commandLine []string) *cobra.Command {
 	flags.SortFlags = false
 	flags.BoolVarP(&headless, "print", "p", false, "run the prompt, from the arguments or standard input, and print the answer")
 	flags.StringVar(&format, "output-format", "text", "text, json or stream-json")
+	flags.Bool(partialFlag, false, "with stream-json, print the pieces of replies as they arrive")
 	flags.StringVar(&screen, "screen", "", "without -p, the `way` to use the terminal: full (the default), inline or plain")
 	agentFlags(flags, &o)
 	permissionFlags(flags, &o)
@@ -68,6 +71,8 @@ func rootCommand(commandLine []string) *cobra.Command {
 	_ = flags.MarkHidden("verbose") // Claude Code needs it with stream-json, so scripts pass it
 	return cmd
 }
+
+const partialFlag = "include-partial-messages"
 
 // noID is the value of a --resume that has none.
 const noID = "(choose)"
@@ -86,6 +91,8 @@ func agentFlags(flags *pflag.FlagSet, o *rein.Options) {
 	flags.BoolVarP(&o.Continue, "continue", "c", false, "resume the newest session in this folder")
 	flags.StringVarP(&o.Resume, "resume", "r", "", "resume the session whose `id` starts so; with no id, choose from a list")
 	flags.BoolVar(&o.Fork, "fork-session", false, "resume a copy, and leave the session as it is")
+	flags.StringVar(&o.SessionID, "session-id", "", "the `UUID` of the new session, in place of a random one")
+	flags.BoolVar(&o.Unsaved, "no-session-persistence", false, "delete the session when rein ends")
 	flags.StringVar(&o.Agents, "agents", "", "a JSON `object` of subagent types by name")
 	flags.StringVarP(&o.Worktree, "worktree", "w", "", "work in the git worktree of this `name`, which is made if need be")
 	flags.StringArrayVar(&o.MCPConfig, "mcp-config", nil, "a `file` or JSON object that names MCP servers")
@@ -136,9 +143,9 @@ func runPrompt(cmd *cobra.Command, o rein.Options, prompt string, format print.F
 	if err != nil {
 		return err
 	}
-	status := print.Run(cmd.Context(), a.Agent, prompt, print.Options{
-		Format: format, Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
-		Dir: a.Dir(), PermissionMode: a.PermissionMode(), Version: version(),
+	partial, _ := cmd.Flags().GetBool(partialFlag) // only the root command has it
+	status := print.Run(cmd.Context(), a, prompt, print.Options{
+		Format: format, Partial: partial, Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(), Version: version(),
 	})
 	if err := a.Close(); err != nil {
 		return err

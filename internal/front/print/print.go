@@ -4,16 +4,17 @@ package print
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 	"time"
 
+	"rein"
 	"rein/agent"
 	"rein/internal/clip"
+	"rein/internal/front/messages"
 	"rein/internal/guard/goal"
-	"rein/internal/guard/hook"
-	"rein/internal/guard/limit"
 	"rein/internal/jsonx"
 	"rein/internal/window/plan"
 	"rein/session"
@@ -31,86 +32,63 @@ const (
 
 // Options say how a run is shown.
 type Options struct {
-	Format         Format
+	Format Format
+	// Partial adds the pieces of replies to [StreamJSON].
+	Partial        bool
 	Stdout, Stderr io.Writer
-	// Dir, PermissionMode and Version describe the run to programs.
-	Dir, PermissionMode, Version string
+	Version        string
 }
 
 type printer struct {
 	Options
-	agent      *agent.Agent
-	tally      tally
-	introduced bool
-	todos      plan.List // as last shown
-	failed     error     // the first write to Stdout that did
+	agent  *rein.Agent
+	stream *messages.Stream
+	todos  plan.List // as last shown
+	failed error     // the first write to Stdout that did
 }
 
 // Run gives the agent the prompt, shows the run, and returns the exit status
 // for it. Every question is answered as unattended.
-func Run(ctx context.Context, a *agent.Agent, prompt string, o Options) int {
-	p := &printer{Options: o, agent: a, tally: newTally()}
+func Run(ctx context.Context, a *rein.Agent, prompt string, o Options) int {
+	p := &printer{Options: o, agent: a}
+	p.stream = messages.NewStream(a, messages.Options{Write: p.writeMessage, Whole: o.Format == StreamJSON, Partial: o.Partial, Version: o.Version})
 	a.Listen(p.show)
 	a.Send(agent.Prompt(prompt))
 	outcome := a.Run(ctx)
+	tally := p.stream.End(outcome, nil)
 
 	switch answer := strings.TrimRight(outcome.Answer, "\n"); {
 	case o.Format != Text:
-		p.write(jsonx.Line(p.resultMessage(outcome)))
 	case a.Tool(goal.AnswerTool) != nil: // a program reads this: the JSON, or nothing
-		if outcome.Reason == agent.Completed && p.tally.structured != nil {
-			p.write([]byte(inertJSON(p.tally.structured) + "\n"))
+		if outcome.Reason == agent.Completed && tally.Structured != nil {
+			p.write([]byte(inertJSON(tally.Structured) + "\n"))
 		}
 	case answer != "" && len(outcome.Reply.Calls()) == 0:
 		p.write([]byte(clip.Inert(answer) + "\n"))
 	}
-	p.closeWith(outcome)
+	p.closeWith(outcome, tally)
 	if p.failed != nil {
 		p.say("rein: the output cannot be written: %v", p.failed)
 		return 1
 	}
-	return exitStatus(outcome.Reason)
-}
-
-// exitStatus gives each ending that a script may want to tell apart a status of its own.
-func exitStatus(reason agent.Reason) int {
-	statuses := map[agent.Reason]int{
-		agent.Completed: 0, limit.MaxTurns: 3, limit.MaxBudget: 4, limit.Circling: 5, agent.Refused: 6,
-		hook.Stopped: 7, goal.Unmet: 8, goal.NoAnswer: 8, agent.Interrupted: 130,
-	}
-	if status, ok := statuses[reason]; ok {
-		return status
-	}
-	return 1
+	return messages.ExitStatus(outcome.Reason)
 }
 
 func (p *printer) show(e agent.Event) {
+	p.stream.Show(e)
 	who := "" // a child's lines carry its name
 	if e.Child != nil {
 		who = "[" + e.Child.Name + "] "
 	}
 	switch what := e.What.(type) {
 	case *session.Record:
-		p.tally.add(what, e.Child)
-		if what.Message != nil {
-			p.introduce()
-		}
-		if p.Format == StreamJSON {
-			for _, message := range p.recordMessages(what, e.Child) {
-				p.write(jsonx.Line(message))
-			}
-		}
 		p.progress(what, who)
 	case agent.CallStarted:
-		p.tally.start(what)
 		if p.Format == Text {
-			p.say("%s→ %s %s", who, what.Tool, clip.Line(what.Subject(p.Dir), lineWidth))
+			p.say("%s→ %s %s", who, what.Tool, clip.Line(what.Subject(p.agent.Dir()), lineWidth))
 		}
 	case agent.Retrying:
 		p.say("rein: %s%s. Retry %d of %d in %v.", who, what.Err.Cause(), what.Attempt, what.Of, what.Wait.Round(100*time.Millisecond))
-		if p.Format == StreamJSON {
-			p.write(jsonx.Line(p.retryMessage(what)))
-		}
 	case agent.Notice:
 		p.say("rein: %s%s", who, what)
 	case agent.Question:
@@ -118,18 +96,15 @@ func (p *printer) show(e agent.Event) {
 	}
 }
 
-// introduce starts a stream. It waits for the first message, since only then
-// has a resumed session got its model back.
-func (p *printer) introduce() {
-	if p.Format == StreamJSON && !p.introduced {
-		p.introduced = true
-		p.write(jsonx.Line(p.initMessage()))
+func (p *printer) writeMessage(m messages.Object) {
+	if p.Format != Text {
+		p.write(jsonx.Line(m))
 	}
 }
 
 // write writes to standard output. Once nobody reads it, the run has no purpose.
 func (p *printer) write(b []byte) {
-	if p.introduce(); p.failed != nil {
+	if p.failed != nil {
 		return
 	}
 	if _, p.failed = p.Stdout.Write(b); p.failed != nil {
@@ -140,4 +115,18 @@ func (p *printer) write(b []byte) {
 // say writes a line to standard error.
 func (p *printer) say(format string, args ...any) {
 	fmt.Fprintln(p.Stderr, clip.Inert(fmt.Sprintf(format, args...)))
+}
+
+// inertJSON is [clip.Inert] for compact JSON, whose value must not change: it
+// writes escapes in place of stand-ins.
+func inertJSON(value json.RawMessage) string {
+	var out strings.Builder
+	for _, r := range string(value) {
+		if r > '~' && clip.Inert(string(r)) != string(r) {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
 }

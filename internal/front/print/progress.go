@@ -10,6 +10,7 @@ import (
 
 	"rein/agent"
 	"rein/internal/clip"
+	"rein/internal/front/messages"
 	"rein/internal/window/plan"
 	"rein/llm"
 	"rein/session"
@@ -65,7 +66,7 @@ func ends(text string) string {
 }
 
 func (p *printer) short(path string) string {
-	if rel, err := filepath.Rel(p.Dir, path); err == nil && filepath.IsLocal(rel) {
+	if rel, err := filepath.Rel(p.agent.Dir(), path); err == nil && filepath.IsLocal(rel) {
 		return rel
 	}
 	return path
@@ -73,16 +74,16 @@ func (p *printer) short(path string) string {
 
 // closeWith says what the run took and, if it ended early, why, what was done
 // and how to go on.
-func (p *printer) closeWith(o agent.Outcome) {
-	if p.tally.plan != "" {
-		if p.Format == Text && p.tally.plan != o.Answer {
-			p.say("The plan:\n%s", p.tally.plan)
+func (p *printer) closeWith(o agent.Outcome, tally messages.Tally) {
+	if tally.Plan != "" {
+		if p.Format == Text && tally.Plan != o.Answer {
+			p.say("The plan:\n%s", tally.Plan)
 		}
 		p.say(`rein: the plan has not been carried out. To approve it: rein -p --resume %s --permission-mode sandbox "Carry out the plan."`, p.agent.ID())
 	}
 	if o.Reason != agent.Completed {
 		p.say("rein: %s", o.Detail)
-		if done := p.done(); done != "" {
+		if done := p.done(tally); done != "" {
 			p.say("So far: %s.", done)
 		}
 		if o.Steps > 0 {
@@ -90,22 +91,22 @@ func (p *printer) closeWith(o agent.Outcome) {
 		}
 	}
 	if p.Format == Text && o.Steps > 0 {
-		u, cost := p.tally.spend.Usage(), "cost unknown"
-		if usd := p.tally.spend.USD(); usd != nil {
+		u, cost := tally.Spend.Usage(), "cost unknown"
+		if usd := tally.Spend.USD(); usd != nil {
 			cost = fmt.Sprintf("$%.4f", *usd)
 		}
 		p.say("%s, %v, %d tokens in (%d%% cached), %d out, %s", count(o.Steps, "step"),
-			time.Since(p.tally.began).Round(100*time.Millisecond), u.Prompt(), 100*u.CacheRead/max(1, u.Prompt()), u.Output, cost)
+			time.Since(tally.Began).Round(100*time.Millisecond), u.Prompt(), 100*u.CacheRead/max(1, u.Prompt()), u.Output, cost)
 	}
 }
 
-func (p *printer) done() string {
+func (p *printer) done(tally messages.Tally) string {
 	var parts []string
-	for _, tool := range slices.Sorted(maps.Keys(p.tally.calls)) {
-		parts = append(parts, count(p.tally.calls[tool], tool+" call"))
+	for _, tool := range slices.Sorted(maps.Keys(tally.Calls)) {
+		parts = append(parts, count(tally.Calls[tool], tool+" call"))
 	}
 	var files []string
-	for _, path := range slices.Sorted(maps.Keys(p.tally.written)) {
+	for _, path := range slices.Sorted(maps.Keys(tally.Written)) {
 		files = append(files, p.short(path))
 	}
 	if len(files) > 0 {
