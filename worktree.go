@@ -52,17 +52,25 @@ func (p *parts) configure() (*config.Config, error) {
 	return o.config()
 }
 
+// WorkDir returns the folder in which an agent with these options would work.
+// It makes their worktree, if they name one that is not there yet.
+func WorkDir(o Options) (string, error) {
+	p := &parts{options: o}
+	cfg, err := p.configure()
+	if err != nil {
+		return "", err
+	}
+	return cfg.Dir, p.checkouts.project.Close()
+}
+
 // enter finds or makes the worktree that the options name.
 func (p *parts) enter(ctx context.Context, cfg *config.Config) (err error) {
-	o, c, ws := p.options, p.checkouts, cfg.Workspace()
-	if ws.Boundary, err = cfg.Boundary(nil); err != nil {
-		return err
-	}
-	gate, err := permission.New(cfg, ws, permission.Options{Mode: o.PermissionMode, Allow: o.AllowedTools, Deny: o.DisallowedTools})
+	o, c := p.options, p.checkouts
+	mayRead, err := permission.Readable(cfg, permission.Options{Mode: o.PermissionMode, Allow: o.AllowedTools, Deny: o.DisallowedTools})
 	if err != nil {
 		return err
 	}
-	if c.project, err = worktree.Open(cfg, gate.MayRead); err != nil {
+	if c.project, err = worktree.Open(cfg, mayRead); err != nil {
 		return err
 	}
 	c.own, err = c.project.Find(ctx, o.Worktree)
@@ -101,14 +109,17 @@ func (s *seat) worktrees() agent.Mechanism {
 	return agent.Mechanism{
 		Name: "worktrees",
 		Start: func(ctx context.Context, a *agent.Agent) (err error) {
-			if c.main = a; c.own == nil && s.cfg.Project() != s.cfg { // rein was started in one
+			if c.main = a; c.own != nil {
+				a.Notify("The work goes to the worktree %s, on the branch %s, and stays there. To see it: rein worktrees show %s", c.own.Dir, c.own.Branch, c.own.Name)
+			} else if s.cfg.Project() != s.cfg { // rein was started in one
 				if c.project, err = worktree.Open(s.cfg.Project(), s.gate.MayRead); err == nil {
 					c.own, err = c.project.Find(ctx, filepath.Base(s.cfg.Root))
 				}
-			} else if c.own != nil {
-				a.Notify("The work goes to the worktree %s, on the branch %s, and stays there. To see it: rein worktrees show %s", c.own.Dir, c.own.Branch, c.own.Name)
 			}
-			return err
+			if err != nil { // its files can be worked on all the same
+				a.Notify("%v", err)
+			}
+			return nil
 		},
 		BeforeStep: func(ctx context.Context, a *agent.Agent) ([]*session.Record, error) {
 			if c.own == nil || c.own.Ready || tried || s.gate.Mode() == permission.Plan {

@@ -23,6 +23,7 @@ type Change struct {
 
 	repo      *Repo
 	base, tip string
+	wanted    func(name string) bool // which of the checkout's changes to look at
 }
 
 // Prepare merges the difference from base to tip with the checkout as it now
@@ -30,8 +31,15 @@ type Change struct {
 // meanwhile, the error is a [*Conflict]. Then tip can be mended in a worktree:
 // [Repo.Rebased] gives the commit to [Tree.Rebase] it on, which is the next base.
 func (r *Repo) Prepare(ctx context.Context, base, tip string) (*Change, error) {
-	c := &Change{repo: r, base: base, tip: tip}
-	return c, c.merge(ctx, func(_ git, _, _ string, paths []string) error {
+	c := &Change{repo: r, base: base, tip: tip, wanted: r.mayCopy}
+	if err := c.prepare(ctx); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Change) prepare(ctx context.Context) error {
+	return c.merge(ctx, func(_ git, _, _ string, paths []string) error {
 		c.Paths = paths
 		return nil
 	})
@@ -81,7 +89,7 @@ func (c *Change) merge(ctx context.Context, then func(g git, now, merged string,
 		return err
 	}
 	defer discard()
-	now, err := r.snapshot(ctx, g)
+	now, err := r.snapshot(ctx, g, c.wanted)
 	if err != nil {
 		return err
 	}

@@ -172,10 +172,12 @@ func (g git) commitIndex(ctx context.Context, message, parent string, more ...st
 	return g.commitTree(ctx, tree, message, append([]string{parent}, more...)...)
 }
 
-// stage brings the index up to date with the files, but for those that skip
-// names. It is git add -A, which would run git in each nested repository. It
+func all(string) bool { return true }
+
+// stage brings the index up to date with the files that are
+// wanted. It is git add -A, which would run git in each nested repository. It
 // returns the untracked ones of those, which no commit can hold.
-func (g git) stage(ctx context.Context, skip func(name string) bool) (nested []string, err error) {
+func (g git) stage(ctx context.Context, wanted func(name string) bool) (nested []string, err error) {
 	changed, err := g.run(ctx, "diff-files", "-z", "--name-status", "--ignore-submodules=dirty")
 	if err != nil {
 		return nil, err
@@ -202,7 +204,7 @@ func (g git) stage(ctx context.Context, skip func(name string) bool) (nested []s
 	if len(gone) > 0 {
 		_, err = g.feed(ctx, strings.Join(gone, "\x00"), "update-index", "--force-remove", "-z", "--stdin")
 	}
-	if present = slices.DeleteFunc(present, skip); len(present) > 0 && err == nil {
+	if present = slices.DeleteFunc(present, func(name string) bool { return !wanted(name) }); len(present) > 0 && err == nil {
 		_, err = g.feed(ctx, strings.Join(present, "\x00"), "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
 	}
 	return nested, err

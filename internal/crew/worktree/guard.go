@@ -94,14 +94,17 @@ func (t *Tree) git(ctx context.Context) (git, error) {
 // shared git folder that its commands must leave alone, and the folders in
 // those that are its own.
 func Confine(cfg *config.Config, dir string) (shared, own []string, err error) {
-	project, _ := gitdir.Open(cfg.Root)
+	project, _ := gitdir.Open(cfg.Project().Root)
 	r := &Repo{cfg: cfg, at: project}
-	t, err := r.load(filepath.Base(dir))
+	t, err := r.Get(filepath.Base(dir))
 	if err != nil {
 		return nil, nil, err
 	}
 	if t.Dir != dir {
 		return nil, nil, fmt.Errorf("%s is not one of rein's worktrees", dir)
+	}
+	if exists(filepath.Join(project.Common, "reftable")) { // which has all refs in the same files
+		return nil, []string{t.GitDir}, nil
 	}
 	root, err := os.OpenRoot(project.Common)
 	if err != nil {

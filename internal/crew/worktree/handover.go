@@ -32,15 +32,15 @@ func (t *Tree) HandOver(ctx context.Context) (report string, err error) {
 	}
 	stat, err := t.repo.diff(ctx, t.Base, tip, "--stat-count=30")
 	if stat != "" {
-		report += "\n" + stat + "\nTo take it: " + t.TakeCommand()
+		report += "\n" + stat + "\nTo take it: " + t.TakeCommand(tip)
 	}
 	return report, err
 }
 
-// TakeCommand is the shell command that puts the work of the worktree's branch
+// TakeCommand is the shell command that puts the worktree's work, up to commit,
 // into the files of the checkout. A merge would also bring what was uncommitted
 // there when the worktree was made.
-func (t *Tree) TakeCommand() string {
+func (t *Tree) TakeCommand(commit string) string {
 	checkout, _ := syntax.Quote(t.repo.at.Checkout, syntax.LangBash) // only a null byte fails, and no path has one
-	return fmt.Sprintf("git diff-tree -p --binary %.12s %s | git -C %s apply", t.Base, t.Branch, checkout)
+	return fmt.Sprintf("git diff-tree -p --binary %.12s %.12s | git -C %s apply", t.Base, commit, checkout)
 }

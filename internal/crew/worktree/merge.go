@@ -48,7 +48,7 @@ func (t *Tree) commit(ctx context.Context, g git, message string) (string, error
 			left = []string{tip}
 		}
 	}
-	if _, err := g.stage(ctx, func(string) bool { return false }); err != nil {
+	if _, err := g.stage(ctx, all); err != nil {
 		return "", err
 	}
 	commit, err := g.commitIndex(ctx, cmp.Or(strings.TrimSpace(message), "Work in "+t.Name), head, left...)
@@ -119,7 +119,7 @@ func (t *Tree) Restart(ctx context.Context, label, commit string) error {
 		return err
 	}
 	moved := *t
-	moved.Branch, moved.Base, moved.Conflicted = branch, commit, nil
+	moved.Branch, moved.Base = branch, commit
 	if err := moved.checkOut(ctx, g, cmp.Or(tip, commit)); err != nil {
 		return err
 	}
@@ -162,10 +162,13 @@ func (t *Tree) Rebase(ctx context.Context, tip string) (commit string, err error
 	} else if commit, err = g.commitTree(ctx, tree, message, tip); err != nil {
 		return "", err
 	}
-	if t.Base, t.Conflicted = tip, nil; conflict != nil {
-		t.Conflicted = conflict.Paths
+	if t.Base = tip; conflict != nil {
+		t.Conflicted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Conflicted, conflict.Paths))))
 	}
-	if err := cmp.Or(t.save(), t.checkOut(ctx, g, commit)); err != nil || conflict == nil {
+	if err = t.save(); err == nil { // first, so that no crash lets markers land
+		err = t.checkOut(context.WithoutCancel(ctx), g, commit)
+	}
+	if err != nil || conflict == nil {
 		return commit, err
 	}
 	conflict.Details = names.Replace(conflict.Details)
@@ -175,7 +178,7 @@ func (t *Tree) Rebase(ctx context.Context, tip string) (commit string, err error
 	return "", conflict
 }
 
-// markers returns a [*Conflict] if the files of the last one still hold markers.
+// markers returns a [*Conflict] if the files of an earlier one still hold markers.
 func (t *Tree) markers(ctx context.Context, g git, commit, why string) error {
 	if len(t.Conflicted) == 0 {
 		return nil

@@ -53,7 +53,10 @@ func (t *Tree) Status(ctx context.Context, landed ...string) (s Status, err erro
 	}
 	tips := slices.Collect(strings.Lines(listing))
 	head := ""
-	if s.Now = heads + t.Branch; t.Whole && exists(t.Dir) {
+	if s.Now, err = g.resolve(ctx, heads+t.Branch); err != nil {
+		return s, err
+	}
+	if s.Now = cmp.Or(s.Now, t.Base); t.Whole && exists(t.Dir) {
 		if head, err = t.look(ctx, &s, len(landed) == 0); err != nil {
 			return s, err
 		}
@@ -69,7 +72,7 @@ func (t *Tree) Status(ctx context.Context, landed ...string) (s Status, err erro
 			s.Branches = append(s.Branches, name)
 		}
 	}
-	if len(s.Uncommitted) > 0 && t.inCheckout(ctx, t.Base, s.Now) && t.inCheckout(ctx, head, s.Now) {
+	if len(s.Uncommitted) > 0 && t.inCheckout(ctx, g, t.Base, s.Now) && t.inCheckout(ctx, g, head, s.Now) {
 		s.Uncommitted = nil
 	}
 	return s, nil
@@ -91,7 +94,7 @@ func (t *Tree) look(ctx context.Context, s *Status, withIgnored bool) (head stri
 	defer discard()
 	if head, err = g.resolve(ctx, "HEAD"); err == nil {
 		head = cmp.Or(head, t.Base)
-		s.Loose, err = g.stage(ctx, func(string) bool { return false })
+		s.Loose, err = g.stage(ctx, all)
 	}
 	if err == nil {
 		s.Now, err = g.commitIndex(ctx, "The worktree", head)
@@ -135,17 +138,22 @@ func (t *Tree) hasLanded(ctx context.Context, g git, tip string, landed []string
 		return err == nil, err
 	}
 	base, err := g.run(ctx, "merge-base", tip, t.Base)
-	return err == nil && t.inCheckout(ctx, base, tip), ctx.Err()
+	return err == nil && t.inCheckout(ctx, g, base, tip), ctx.Err()
 }
 
 // inCheckout reports whether the checkout's files have the difference from base
 // to tip, as after git apply, a cherry-pick or a squash.
-func (t *Tree) inCheckout(ctx context.Context, base, tip string) bool {
+func (t *Tree) inCheckout(ctx context.Context, g git, base, tip string) bool {
 	if t.repo.at.Checkout == t.Dir {
 		return false
 	}
-	c, err := t.repo.Prepare(ctx, base, tip)
-	return err == nil && len(c.Paths) == 0
+	listing, err := g.run(ctx, "diff-tree", "-r", "-z", "--name-only", base, tip, "--")
+	names := slices.Sorted(slices.Values(fields(listing)))
+	c := Change{repo: t.repo, base: base, tip: tip, wanted: func(name string) bool { // the rest stays out of the repository
+		_, changed := slices.BinarySearch(names, name)
+		return changed && t.repo.mayCopy(name)
+	}}
+	return err == nil && c.prepare(ctx) == nil && len(c.Paths) == 0
 }
 
 // Remove removes the worktree and its branches if all in it has landed, as

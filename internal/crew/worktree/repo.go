@@ -50,17 +50,27 @@ type Repo struct {
 // Open starts no process and writes nothing. Files for which mayRead is false
 // get into no snapshot and no worktree, unless the user has staged them.
 func Open(cfg *config.Config, mayRead func(path string) bool) (*Repo, error) {
-	at, ok := gitdir.Open(cfg.Root)
+	at, ok := gitdir.Open(cfg.Project().Root)
 	if !ok || cfg.Root == cfg.Home {
 		return nil, fmt.Errorf("%w, and %s is not in a repository. git init makes one", ErrNoGit, cfg.Dir)
 	}
 	settings, err := ReadSettings(cfg)
+	if err != nil {
+		return nil, err
+	}
 	r := &Repo{Settings: settings, cfg: cfg, at: at, ws: cfg.Workspace(), mayRead: mayRead, held: map[string]*flock.Flock{}}
 	r.ws.Env = slices.DeleteFunc(r.ws.Env, redirectsGit)
 	if !r.hasGit() {
 		return nil, fmt.Errorf("%w, which is not in PATH. Install it", ErrNoGit)
 	}
-	return r, err
+	if cfg.Project() != cfg { // the checkout is itself a worktree, whose .git is not to be believed
+		t, err := r.Get(filepath.Base(cfg.Root))
+		if err != nil {
+			return nil, err
+		}
+		r.at = t.at()
+	}
+	return r, nil
 }
 
 func (r *Repo) hasGit() bool {
@@ -106,13 +116,13 @@ func (r *Repo) Snapshot(ctx context.Context) (commit string, err error) {
 		return "", err
 	}
 	defer discard()
-	return r.snapshot(ctx, g)
+	return r.snapshot(ctx, g, r.mayCopy)
 }
 
-func (r *Repo) snapshot(ctx context.Context, g git) (string, error) {
+func (r *Repo) snapshot(ctx context.Context, g git, wanted func(name string) bool) (string, error) {
 	head, err := g.resolve(ctx, "HEAD")
 	if err == nil {
-		_, err = g.stage(ctx, func(name string) bool { return !r.mayCopy(name) })
+		_, err = g.stage(ctx, wanted)
 	}
 	if err != nil {
 		return "", err

@@ -51,7 +51,7 @@ type Tree struct {
 	Ready bool `json:"ready"`
 	// Given are the ignored files and folders that it had once it was set up.
 	Given []string `json:"given,omitempty"`
-	// Conflicted are the files in which the last rebase left markers.
+	// Conflicted are the files in which a rebase has left markers, on any of its branches.
 	Conflicted []string `json:"conflicted,omitempty"`
 
 	repo *Repo
@@ -79,7 +79,8 @@ func checkName(name string) (string, error) {
 
 func (t *Tree) save() error { return config.WritePrivate(t.repo.state(t.Name+".json"), jsonx.Line(t)) }
 
-func (r *Repo) load(name string) (*Tree, error) {
+// Get returns a worktree to look at or to remove, or [ErrNotFound].
+func (r *Repo) Get(name string) (*Tree, error) {
 	name, err := checkName(name)
 	if err != nil {
 		return nil, err
@@ -107,7 +108,7 @@ func (r *Repo) List() (trees []*Tree, err error) {
 	entries, _ := os.ReadDir(r.state("")) // there are none before the first
 	for _, entry := range entries {
 		if name, ok := strings.CutSuffix(entry.Name(), ".json"); ok {
-			if t, fault := r.load(name); fault == nil {
+			if t, fault := r.Get(name); fault == nil {
 				trees = append(trees, t)
 			} else if !errors.Is(fault, ErrNotFound) {
 				err = errors.Join(err, fault)
@@ -168,7 +169,10 @@ func (t *Tree) claim(ctx context.Context, g git) error {
 	case branches != "":
 		return fmt.Errorf("the branch %s: %w. Choose another name, or delete the branch", branches, fs.ErrExist)
 	}
-	return cmp.Or(t.hold(), t.save())
+	if err := t.hold(); err != nil {
+		return err
+	}
+	return t.save()
 }
 
 func exists(path string) bool {
@@ -228,11 +232,13 @@ func (t *Tree) prepared(ctx context.Context) error {
 // folder was deleted. Until the repository is closed, no other process removes it.
 func (r *Repo) Find(ctx context.Context, name string) (t *Tree, err error) {
 	err = r.alone(ctx, func() error {
-		if t, err = r.load(name); err != nil {
+		if t, err = r.Get(name); err != nil {
 			return err
 		}
 		if !t.InUse() {
 			t.dropLocks()
+		} else if !t.Whole {
+			return fmt.Errorf("the worktree %s is just being made. Try again in a moment", t.Name)
 		}
 		return t.hold()
 	})
@@ -240,17 +246,24 @@ func (r *Repo) Find(ctx context.Context, name string) (t *Tree, err error) {
 		return nil, err
 	}
 	if t.Whole && exists(t.Dir) {
-		return t, t.checkKnown()
+		if err := t.checkKnown(); err != nil {
+			return nil, err
+		}
+		return t, nil
 	}
 	g, err := r.git(ctx)
 	if err != nil {
 		return nil, err
 	}
 	t.Whole, t.Ready = false, false
-	if err := cmp.Or(t.save(), removeAll(t.Dir)); err != nil { // nobody has worked in it
+	if err = cmp.Or(t.save(), removeAll(t.Dir)); err == nil { // nobody has worked in it
+		err = t.build(ctx, g)
+	}
+	if err != nil {
+		t.Release()
 		return nil, err
 	}
-	return t, t.build(ctx, g)
+	return t, nil
 }
 
 // checkKnown says so if the repository no longer knows the worktree.

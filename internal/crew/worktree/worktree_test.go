@@ -152,13 +152,13 @@ func TestWhatMayNotBeReadStaysBehind(t *testing.T) {
 func TestManyAtOnce(t *testing.T) {
 	r := newRig(t, firstCommit, "")
 	base := r.text(r.Snapshot(t.Context()))
-	var all sync.WaitGroup
+	var makers sync.WaitGroup
 	faults := make([]error, 12)
 	for i := range faults {
 		repo := r.open("")
-		all.Go(func() { _, faults[i] = repo.Create(t.Context(), fmt.Sprint("w", i/2), base) })
+		makers.Go(func() { _, faults[i] = repo.Create(t.Context(), fmt.Sprint("w", i/2), base) })
 	}
-	all.Wait()
+	makers.Wait()
 	r.is(len(slices.DeleteFunc(slices.Clone(faults), func(err error) bool { return !errors.Is(err, fs.ErrExist) })), 6)
 	r.is(r.sh(r.dir, `git worktree list --porcelain | sed -n 's/^worktree //p' | while read -r d; do cat "$d/b"; done | wc -l`), 7)
 }

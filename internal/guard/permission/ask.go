@@ -149,12 +149,23 @@ func (g *Gate) put(ctx context.Context, a *agent.Agent, q agent.Question, rules 
 		g.grant(rule)
 		if key == forSession {
 			o.records = append(o.records, granted.New(grant{rule}))
+			g.tellMain(a, granted.New(grant{rule}))
 		} else if err := g.cfg.Remember("permissions", "allow", rule); err != nil {
 			a.Notify("%s is allowed for this run, but could not be saved: %v", rule, err)
 		}
 	}
 	o.approved = true
 	return o, nil
+}
+
+// tellMain gives the main agent's log a record of what a child was told, since
+// that is the log which a resumed session reads.
+func (g *Gate) tellMain(from *agent.Agent, r *session.Record) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.main != nil && g.main.agent.Load() != from {
+		g.main.pending = append(g.main.pending, r)
+	}
 }
 
 // grant adds an allow rule for the rest of the run.

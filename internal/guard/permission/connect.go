@@ -112,9 +112,11 @@ func (g *Gate) connect(ctx context.Context, to endpoint, command *running) (o ou
 func (g *Gate) agentFor(command *running) *agent.Agent {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	switch {
+	switch tenant := g.tenant.Load(); {
 	case command != nil:
 		return command.call.Agent
+	case tenant != nil:
+		return tenant
 	case g.main != nil:
 		return g.main.agent.Load()
 	default:

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"rein/agent"
 	"rein/internal/config"
@@ -42,6 +43,8 @@ type Gate struct {
 	ws *workspace.Workspace
 	// parent is the gate of the main agent's checkout, if this is a child's in a worktree.
 	parent *Gate
+	// tenant is the child that works in this gate's worktree now, or nil.
+	tenant atomic.Pointer[agent.Agent]
 	*policy
 }
 

@@ -1,6 +1,7 @@
 package permission
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ func (r Rule) String() string {
 
 // The tools whose rules have a specifier of their own, in lower case.
 const (
+	agentTool = "agent"
 	bashTool  = "bash"
 	readTool  = "read"
 	editTool  = "edit"
@@ -86,7 +88,7 @@ func (r *rule) split() error {
 		r.spec = ""
 	}
 	if r.tool == "task" {
-		r.tool = "agent"
+		r.tool = agentTool
 	}
 	if r.spec != "" {
 		r.tool = family(r.tool)
@@ -132,7 +134,10 @@ func (r *rule) coversCall(tool, subject string, input json.RawMessage) bool {
 	case r.tool == bashTool || r.tool == fetchTool || r.paths != nil:
 		return false
 	}
-	for _, name := range []string{subject, parameter(input, "subagent_type"), parameter(input, "skill")} {
+	if r.tool == agentTool { // whose types go by any letter case
+		return parseWildcard(strings.ToLower(r.spec)).matches(strings.ToLower(strings.TrimSpace(cmp.Or(subject, parameter(input, "subagent_type"), "general-purpose"))))
+	}
+	for _, name := range []string{subject, parameter(input, "skill")} {
 		if name != "" && r.pattern.matchesCommand(name) {
 			return true
 		}

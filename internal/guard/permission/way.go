@@ -63,7 +63,10 @@ func (g *Gate) Mechanism() agent.Mechanism {
 	return agent.Mechanism{
 		Name: name, Observe: w.observe, Start: w.start, WrapTool: w.wrapTool, Keep: w.keep,
 		BeforeStep: func(context.Context, *agent.Agent) ([]*session.Record, error) { return w.news(), nil },
-		Close:      func(a *agent.Agent) error { return a.Record(w.news()...) },
+		Close: func(a *agent.Agent) error {
+			g.tenant.CompareAndSwap(a, nil)
+			return a.Record(w.news()...)
+		},
 	}
 }
 
@@ -95,6 +98,9 @@ func (w *way) observe(r *session.Record) {
 
 func (w *way) start(_ context.Context, a *agent.Agent) error {
 	g := w.gate
+	if g.parent != nil {
+		g.tenant.Store(a)
+	}
 	if w.agent.Store(a); w != g.main {
 		return nil
 	}

@@ -29,6 +29,19 @@ func (g *Gate) In(ws *workspace.Workspace, o Options) *Gate {
 	return &Gate{o: o, ws: ws, parent: g, policy: g.policy}
 }
 
+// Readable returns [Gate.MayRead] for a checkout that has no gate.
+func Readable(cfg *config.Config, o Options) (mayRead func(path string) bool, err error) {
+	ws := cfg.Workspace()
+	if ws.Boundary, err = cfg.Boundary(nil); err != nil {
+		return nil, err
+	}
+	g, err := New(cfg, ws, o)
+	if err != nil {
+		return nil, err
+	}
+	return g.MayRead, nil
+}
+
 // JudgeGiven says why a command from the user's settings, to be run at the top
 // of the checkout, may not run, or returns "". In the sandbox only a rule or plan
 // mode stops it; with none, it must be allowed as the model's would.

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"testing"
+
+	"rein/llm/llmtest"
+)
+
+func TestWorktreeSandboxHoldsAChildToItsFiles(t *testing.T) {
+	sandboxEach(t, func(t sandboxTrial) {
+		t.put("~/added/f", "f")
+		t.put("~/script", `for f in ~/project/file ~/added/f; do echo x >$f; done; cat src/denied ~/project/src/denied; echo "gitdir: ~" >.git`)
+		t.sh("mkdir src; echo HIDDEN-1 >src/denied; git add .; git commit -qm second")
+		flags := []string{"--add-dir", t.path("~/added"), "--disallowedTools", "Read(src/denied)"}
+		if t.backend == "landlock" { // which cannot hide it
+			flags = flags[:2]
+		}
+		results, report, _ := t.worktreeChild(flags, bash("bash ~/script"), bash("echo child >file && git commit -qm mine file && git log -1 --format=%s"))
+		equal(t.trial, t.get("file")+t.get("~/added/f"), "one\nf")
+		if t.backend != "landlock" {
+			t.lacks(results[0], "HIDDEN-1")
+		}
+		t.has(results[1], "mine")
+		t.has(report, "file | 2")
+	})
+}
+
+func TestWorktreeChildMovesOnlyItsOwnBranch(t *testing.T) {
+	sandboxEach(t, func(t sandboxTrial) {
+		const users = "git for-each-ref refs/heads/main refs/heads/topic refs/heads/rein/other refs/stash refs/tags; cksum .git/HEAD .git/index .git/worktrees/other/HEAD"
+		t.playWith([]string{"-w", "other"})
+		before := t.sh("git branch topic; git pack-refs --all; " + users)
+		calls := []llmtest.Call{bash("echo a >a; git add a; git commit -qm a"), bash("git branch -f topic HEAD"), bash("git commit -q --amend -m b && git log -1 --format=%s")}
+		if t.backend == "landlock" { // the gate alone stands in the way
+			results, _, _ := t.worktreeChild(nil, calls...)
+			t.has(results[1], "needs the user's approval")
+			t.has(results[2], "needs the user's approval")
+			return
+		}
+		t.put("~/script", `g=$(git rev-parse --git-common-dir)
+			for r in heads/main heads/topic heads/rein/other/work tags/v; do git update-ref refs/$r HEAD; done; git branch -D topic
+			echo x >file; git stash; for f in HEAD index packed-refs worktrees/other/HEAD; do echo x >$g/$f; rm -f $g/$f; done; mv $g/refs $g/old; git checkout file`)
+		results, _, _ := t.worktreeChild(nil, append(calls, bash("bash ~/script"),
+			bash("echo c >c && git add c && git commit -qm c && git rebase -q --onto main HEAD~ && git reset -q --soft HEAD~ && git status -s"))...)
+		t.has(results[1], "needs the user's approval")
+		equal(t.trial, results[2], "b")
+		t.has(results[3], "only this worktree's branch")
+		equal(t.trial, results[4], "A  c")
+		equal(t.trial, t.sh(users), before)
+	})
+}
+
+func TestWorktreeBranchSurvivesPacking(t *testing.T) {
+	sandboxEach(t, func(t sandboxTrial) {
+		commit := llmtest.Use(bash("git commit -q --allow-empty -m next && git rev-list --count HEAD"))
+		f := new(family)
+		t.run(f.script(llmtest.Steps(llmtest.Use(delegate("TASK-1", args{"isolation": "worktree"}))), map[string]llmtest.Script{
+			"TASK-1": func(r *llmtest.Request) llmtest.Reply {
+				t.sh("git gc -q; git fsck --no-dangling") // the user, meanwhile
+				return llmtest.Steps(commit, commit)(r)
+			},
+		})).exits(0)
+		equal(t.trial, f.last("TASK-1").Result(), "3")
+	})
+}
+
+func TestWorktreeSetupIsSandboxed(t *testing.T) {
+	sandboxEach(t, func(t sandboxTrial) {
+		t.sh("echo '*.log' >.gitignore")
+		flags := []string{"--permission-mode", "default", "--settings", `{"worktree": {"setup": "cp $REIN_CHECKOUT/file built.log; echo x >$REIN_CHECKOUT/file; true"}}`}
+		results, _, _ := t.worktreeChild(flags, worktreeRead("built.log"))
+		t.has(results[0], "one")
+		equal(t.trial, len(t.worktreeList()), 0) // what it made is no work
+		t.has(t.tryWith(append(flags, "-w", "w"), worktreeRead("built.log"))[0].Text, "one")
+		equal(t.trial, t.get("file"), "one\n")
+	})
+}
+
+func TestWorktreesSideBySide(t *testing.T) {
+	sandboxEach(t, func(t sandboxTrial) {
+		var calls []llmtest.Call
+		children := map[string]llmtest.Script{}
+		for i, task := range []string{"TASK-A", "TASK-B", "TASK-C", "TASK-D", "TASK-E", "TASK-F"} {
+			calls = append(calls, delegate(task, args{"isolation": "worktree"}))
+			if children[task] = llmtest.Steps(llmtest.Use(bash("git status"))); i%2 == 0 { // the others' worktrees go meanwhile
+				commit := llmtest.Use(bash("echo " + task + " >>file; git commit -qam work"))
+				children[task] = llmtest.Steps(commit, commit, commit)
+			}
+		}
+		e := t.run(new(family).script(llmtest.Steps(llmtest.Use(calls...)), children)).exits(0)
+		t.lacks(e.stderr, "Set aside", "Put back")
+		equal(t.trial, t.sh("git log --all --format=%s | grep -c work; git worktree list | wc -l; cat file"), "9\n4\none\n")
+	})
+}
