@@ -12,6 +12,8 @@ import (
 	"sync"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"rein/internal/config"
 	"rein/internal/workspace"
 )
@@ -436,4 +438,83 @@ func BenchmarkWorktree(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestLFSFilesStayPointersInCommits(t *testing.T) {
+	if _, err := exec.LookPath("git-lfs"); err != nil {
+		t.Skip("needs git-lfs")
+	}
+	r := newRig(t, "git lfs install; git lfs track '*.bin'; echo old >x.bin; "+firstCommit+"; echo draft >y.bin", "")
+	tree := r.tree("w", "cat x.bin y.bin >z.bin")
+	tip := r.text(tree.Commit(t.Context(), ""))
+	r.has(r.sh(r.dir, "git show "+tip+":z.bin"), "oid sha256:")
+	r.must(r.apply(tree.Base, tip))
+	r.is(r.sh(r.dir, "cat z.bin"), "old\ndraft")
+}
+
+func TestApplyKeepsTheCheckoutsLineEndings(t *testing.T) {
+	r := newRig(t, `git config core.autocrlf true; printf 'a\r\nb\r\n' >crlf; `+firstCommit, "")
+	tree := r.tree("w", `printf 'c\r\n' >>crlf`)
+	r.must(r.apply(tree.Base, r.text(tree.Commit(t.Context(), ""))))
+	r.is(r.sh(r.dir, "cat crlf"), "a\r\nb\r\nc")
+}
+
+func TestInACheckoutThatIsASparseWorktree(t *testing.T) {
+	r := newRig(t, firstCommit+"; git worktree add -q ../linked; cd ../linked; git sparse-checkout set none; echo u >b", "")
+	r.dir = filepath.Join(r.home, "linked")
+	r.Repo = r.open("")
+	tree := r.tree("w", "echo w >>b")
+	r.must(r.apply(tree.Base, r.text(tree.Commit(t.Context(), ""))))
+	r.is(r.sh(r.dir, "cat b; git show rein/w/work:d/c; git status --porcelain; test ! -e d"), "u\nw\nc\n M b")
+}
+
+// Whatever the two sides do, each file ends as the side that changed it has it,
+// or else nothing is written.
+func TestApplyIsAllOrNothing(t *testing.T) {
+	r, ctx := newRig(t, "for f in 0 1 2; do echo old >$f; done; git add .; git commit -qm first", ""), t.Context()
+	tree := r.tree("w", "true")
+	outcomes := map[bool]bool{}
+	type pair struct{ work, user string }
+	set := func(dir string, file int, content string) {
+		path := filepath.Join(dir, fmt.Sprint(file))
+		if r.must(os.RemoveAll(path)); content != "" {
+			r.must(os.WriteFile(path, []byte(content), 0o644))
+		}
+	}
+	for seed := range 8 { // each runs a score of programs, so not rapid's hundred
+		var before, want []string
+		clash := false
+		for file, base := range []string{"old\n", "old\n", "old\n", ""} {
+			state := rapid.SampledFrom([]string{base, base, "", "one\n", "two\x00"})
+			p := pair{state.Example(100*seed + 2*file), state.Example(100*seed + 2*file + 1)}
+			set(tree.Dir, file, p.work)
+			set(r.dir, file, p.user)
+			if before, want = append(before, p.user), append(want, p.user); p.user == base {
+				want[file] = p.work
+			}
+			clash = clash || p.work != base && p.user != base && p.work != p.user
+		}
+		err := r.apply(tree.Base, r.text(tree.Commit(ctx, "")))
+		if _, conflict := errors.AsType[*Conflict](err); conflict {
+			want = before
+		} else if err != nil || clash {
+			t.Fatalf("clash: %v, error: %v", clash, err)
+		}
+		for file, content := range want {
+			if got, _ := os.ReadFile(filepath.Join(r.dir, fmt.Sprint(file))); string(got) != content {
+				t.Fatalf("file %d is %q, want %q", file, got, content)
+			}
+		}
+		outcomes[clash] = true
+	}
+	r.is(len(outcomes), 2)
+}
+
+func FuzzConflictMessages(f *testing.F) {
+	f.Add("1\x00a\x00Auto-merging\x00Auto-merging a\n\x001\x00a\x00CONFLICT (contents)\x00CONFLICT (content): in a\n")
+	f.Fuzz(func(t *testing.T, output string) {
+		if conflictMessages(fields(output)) != "" && !strings.Contains(output, "CONFLICT") {
+			t.Error("a conflict from nowhere")
+		}
+	})
 }

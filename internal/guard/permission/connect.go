@@ -157,10 +157,13 @@ func (g *Gate) report(to endpoint, command *running, o outcome) {
 	default:
 		return
 	}
-	*records = append(*records, o.records...)
-	listed := agent.Denied.New(denial)
 	const maxListed = 20
-	if o.refusal != "" && len(*records) < maxListed && !slices.ContainsFunc(*records, func(r *session.Record) bool { return slices.Equal(r.Data, listed.Data) }) {
-		*records = append(*records, listed)
+	if o.refusal != "" && len(*records) < maxListed {
+		o.records = append(o.records, agent.Denied.New(denial))
+	}
+	for _, fresh := range o.records {
+		if !slices.ContainsFunc(*records, func(r *session.Record) bool { return slices.Equal(r.Data, fresh.Data) }) {
+			*records = append(*records, fresh)
+		}
 	}
 }
