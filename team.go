@@ -2,26 +2,67 @@ package rein
 
 import (
 	"context"
-	"errors"
+	"fmt"
 
 	"rein/agent"
 	"rein/internal/crew"
 	"rein/internal/crew/board"
+	"rein/internal/crew/team"
+	"rein/internal/guard/limit"
 )
 
+// teamParts is the part of [parts] that concerns tasks and teams.
 type teamParts struct {
-	board       *board.Board
-	mainSession string
+	board        *board.Board
+	teamSettings team.Settings
+	mates        *team.Team // made with the main agent's mechanisms
 }
 
-func (p *parts) openTeam(Options) error {
+func (p *parts) openTeam(o Options) (err error) {
+	if o.Team < 0 || o.Team > team.MaxSize {
+		return fmt.Errorf("a team of %d is not possible: it must have from 1 to %d teammates", o.Team, team.MaxSize)
+	}
+	var given *float64
+	if err := p.cfg.Get("maxBudgetUsd", &given); err != nil {
+		return err
+	}
+	if given == nil && o.MaxBudgetUSD == 0 {
+		p.tuning.usd = limit.DefaultUSD * float64(1+o.Team)
+	}
 	p.board = board.New(p.cfg.ProjectState)
-	return nil
+	p.teamSettings, err = team.ReadSettings(p.cfg.Get)
+	return err
 }
 
-func (s *seat) team() agent.Mechanism { return agent.Mechanism{Name: "team"} }
+func (s *seat) team() agent.Mechanism {
+	if s.spec != nil {
+		return agent.Mechanism{Name: "team"} // a teammate brings its own
+	}
+	s.mates = team.New(team.Options{
+		Settings: s.teamSettings, Board: s.board, Lead: s.actor(), Folder: s.log.Folder(), Size: s.options.Team, Standby: s.options.Standby,
+		Open: s.openChild, Tasks: s.teammateTasks, Repo: s.repo, Worktree: s.readyWorktree, Root: s.ws.Root, Start: s.ws.Start,
+	})
+	return s.mates.Mechanism()
+}
 
 // hire is the main agent's [crew.Hire].
-func (s *seat) hire(context.Context, *agent.Call, crew.Hiring) (agent.Result, error) {
-	return agent.Result{}, errors.ErrUnsupported
+func (s *seat) hire(ctx context.Context, call *agent.Call, h crew.Hiring) (agent.Result, error) {
+	return s.mates.Hire(ctx, call, h)
+}
+
+// Teammate describes a member of the team: its state, its task, its spend and its log.
+type Teammate = team.Member
+
+// Teammates lists the team. It is cheap, and safe from any goroutine. A resumed
+// session has its team from its first run on.
+func (a *Agent) Teammates() []Teammate { return a.parts.mates.Roster() }
+
+// WriteTo gives the user's words to the teammate with this name, or with "*" to all.
+func (a *Agent) WriteTo(teammate, text string) error { return a.parts.mates.Write(teammate, text) }
+
+// StopTeam interrupts the agent and its teammates, and waits for the teammates
+// to stop, so a listener must not call it. They go on with the next run.
+func (a *Agent) StopTeam() {
+	a.Interrupt()
+	a.parts.mates.Pause()
 }

@@ -3,28 +3,28 @@ package rein
 import (
 	"context"
 	"path/filepath"
+	"slices"
 
 	"rein/agent"
 	"rein/internal/crew/board"
 	"rein/internal/crew/task"
+	"rein/internal/crew/team"
 )
 
 // actor is who the seat's agent is to the board.
 func (s *seat) actor() board.Actor {
-	as := board.Actor{Name: "lead", Session: s.log.ID, Lease: filepath.Join(s.log.Folder(), "tasks.lock"), Leads: true}
+	as := board.Actor{Name: team.LeadName, Session: s.log.ID, Lease: filepath.Join(s.log.Folder(), "tasks.lock"), Leads: true}
 	if s.spec != nil {
-		as.Name, as.Session, as.Leads = s.spec.Name, s.mainSession, false
+		as.Name, as.Session, as.Leads = s.spec.Name, s.mates.Lead.Session, false
 	}
 	return as
 }
 
 func (s *seat) tasks() agent.Mechanism {
-	if s.spec == nil {
-		s.mainSession = s.log.ID
+	if s.spec != nil && slices.ContainsFunc(s.spec.Mechanisms, func(m agent.Mechanism) bool { return m.Name == task.Name }) {
+		return agent.Mechanism{Name: task.Name} // a teammate brings its own
 	}
-	m := task.New(task.Options{Board: s.board, As: s.actor(), Finish: func(ctx context.Context, call *agent.Call, t board.Task) board.Try {
-		return board.RunCheck(ctx, call.Agent, t, s.ws.Start)
-	}})
+	m := task.New(task.Options{Board: s.board, As: s.actor(), Finish: s.finishTask})
 	m.Close = func(*agent.Agent) error {
 		if s.spec != nil {
 			return s.board.Leave(s.actor())
@@ -32,4 +32,25 @@ func (s *seat) tasks() agent.Mechanism {
 		return s.board.Close()
 	}
 	return m
+}
+
+func (s *seat) finishTask(ctx context.Context, call *agent.Call, t board.Task) board.Try {
+	if s.spec == nil {
+		return s.mates.Finish(ctx, call, t)
+	}
+	return board.RunCheck(ctx, call.Agent, t, s.ws.Start)
+}
+
+func (s *seat) teammateTasks(as board.Actor, finish board.Finish) agent.Mechanism {
+	return task.New(task.Options{Board: s.board, As: as, Finish: finish, Listed: []string{"TaskUpdate", "TaskGet", "TaskList"}})
+}
+
+// TaskNode is a task, with the lines that draw its place in the tree.
+type TaskNode = board.Node
+
+// TaskTree returns the project's tasks as rein tasks shows them. It reads the
+// project's database, so it is for when they are to be shown.
+func (a *Agent) TaskTree(ctx context.Context) ([]TaskNode, error) {
+	tasks, err := a.parts.board.List(ctx, a.parts.actor())
+	return board.Tree(board.Current(tasks)), err
 }

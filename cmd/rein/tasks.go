@@ -50,7 +50,7 @@ func printTasks(cmd *cobra.Command, tasks []board.Task, all, asJSON bool) {
 	}
 	shown := tasks
 	if !all {
-		shown = board.Current(tasks, 20)
+		shown = board.Current(tasks)
 	}
 	for _, node := range board.Tree(shown) {
 		fmt.Fprintln(cmd.OutOrStdout(), node.Branches+clip.Inert(node.String()))

@@ -38,6 +38,8 @@ type Actor struct {
 	Lease string
 	// Leads lets it overrule the other actors of its session.
 	Leads bool
+	// OnlyAssigned keeps [Board.Claim] to the tasks that are meant for it.
+	OnlyAssigned bool
 }
 
 func (a Actor) person() bool { return a == Actor{} }
@@ -190,8 +192,8 @@ func (b *Board) Claim(ctx context.Context, as Actor) (t Task, ok bool, err error
 		err := tx.QueryRowContext(ctx, `SELECT coalesce(
 			(SELECT id FROM tasks t WHERE status = 'in_progress' AND owner = ?1 AND session = ?2 AND lease = ?3 ORDER BY id),
 			(SELECT id FROM tasks t WHERE owner = ?1 AND session = ?2 AND `+ready+` ORDER BY id),
-			(SELECT id FROM tasks t WHERE (owner = '' AND session = ?2 OR owner = ?4) AND `+ready+` ORDER BY id))`,
-			as.Name, as.Session, as.Lease, AnyTeammate).Scan(&id)
+			(SELECT id FROM tasks t WHERE NOT ?5 AND (owner = '' AND session = ?2 OR owner = ?4) AND `+ready+` ORDER BY id))`,
+			as.Name, as.Session, as.Lease, AnyTeammate, as.OnlyAssigned).Scan(&id)
 		if ok = id.Valid; err != nil || !ok {
 			return err
 		}

@@ -120,8 +120,9 @@ func Tree(tasks []Task) (nodes []Node) {
 	return nodes
 }
 
-// Current returns tasks without the completed ones, but for the last few of those.
-func Current(tasks []Task, completed int) (current []Task) {
+// Current returns tasks without the completed ones, but for the last 20 of those.
+func Current(tasks []Task) (current []Task) {
+	completed := 20
 	for _, t := range slices.Backward(tasks) {
 		if t.Status == Completed {
 			completed--

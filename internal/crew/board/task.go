@@ -25,7 +25,7 @@ const (
 	Deleted    Status = "deleted"
 )
 
-// AnyTeammate, as an owner, offers a task to whichever team comes for it.
+// AnyTeammate is the owner that offers a task to whichever team comes for it.
 const AnyTeammate = "team"
 
 // Task is one piece of work.

@@ -12,6 +12,9 @@ import (
 	"rein/session"
 )
 
+// Name is the mechanism's.
+const Name = "tasks"
+
 // Options say whose tools these are.
 type Options struct {
 	Board *board.Board
@@ -40,7 +43,9 @@ func New(o Options) agent.Mechanism {
 			func(in getInput) agent.Effects { return bookkeeping("#" + in.ID) }, t.get),
 		agent.NewTool("TaskUpdate", "Changes a task. Status in_progress claims it for you. Status completed holds only if its check passes. "+
 			"Status pending hands it back or reopens it.",
-			func(in updateInput) agent.Effects { return bookkeeping(strings.TrimSpace("#" + in.ID + " " + string(in.Status))) }, t.update),
+			func(in updateInput) agent.Effects {
+				return bookkeeping(strings.TrimSpace("#" + in.ID + " " + string(in.Status)))
+			}, t.update),
 		agent.NewTool("TaskList", "Lists the project's tasks, with their owners and what they wait for.",
 			func(listInput) agent.Effects { return bookkeeping("all") }, t.list),
 	}
@@ -48,7 +53,7 @@ func New(o Options) agent.Mechanism {
 		tool.Deferred = !slices.Contains(o.Listed, tool.Name)
 	}
 	return agent.Mechanism{
-		Name: "tasks", Tools: tools, Keep: t.keep,
+		Name: Name, Tools: tools, Keep: t.keep,
 		Observe: func(r *session.Record) { t.used = t.used || r.Type == string(used) },
 	}
 }
@@ -64,7 +69,7 @@ type createInput struct {
 	Description string         `json:"description,omitempty" jsonschema:"all that someone new to it needs"`
 	ActiveForm  string         `json:"activeForm,omitempty" listed:"false"`
 	BlockedBy   []string       `json:"blockedBy,omitempty" jsonschema:"ids of the tasks that it waits for"`
-	Check       string         `json:"check,omitempty" jsonschema:"a shell command that must pass before it is complete"`
+	Check       string         `json:"check,omitempty" jsonschema:"a shell command that must pass before it is complete; use relative paths"`
 	Owner       string         `json:"owner,omitempty" listed:"false"`
 	Metadata    map[string]any `json:"metadata,omitempty"`
 }
@@ -106,8 +111,7 @@ type listInput struct {
 
 const (
 	pageSize = 100
-	// recent is how many of the completed tasks a list shows.
-	recent = 20
+	mostKept = 20 // over a compaction
 )
 
 func (t *tasks) list(ctx context.Context, _ *agent.Call, in listInput) (agent.Result, error) {
@@ -115,7 +119,7 @@ func (t *tasks) list(ctx context.Context, _ *agent.Call, in listInput) (agent.Re
 	if err != nil || len(all) == 0 {
 		return agent.Text("There are no tasks."), err
 	}
-	shown := board.Current(all, recent)
+	shown := board.Current(all)
 	var lines []string
 	if len(shown) < len(all) {
 		lines = append(lines, fmt.Sprintf("[%d older completed tasks are left out]", len(all)-len(shown)))
@@ -141,7 +145,7 @@ func (t *tasks) keep() string {
 		switch {
 		case t.As.Holds(task):
 			lines = append(lines, task.Details())
-		case task.Open() && task.Session == t.As.Session && len(lines) < recent:
+		case task.Open() && task.Session == t.As.Session && len(lines) < mostKept:
 			lines = append(lines, task.String())
 		}
 	}

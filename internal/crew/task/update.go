@@ -79,7 +79,7 @@ func (t *tasks) complete(ctx context.Context, call *agent.Call, id int, c board.
 		}
 	case board.Red:
 		if task, err = t.Board.Setback(ctx, t.As, id, clip.Ends(try.Says, 4000, "")); task.Status == board.Failed {
-			result.Content[0].Text += fmt.Sprintf("\nThat was try %d, so the task is now marked failed. Stop working on it, and say what is in the way.", task.Setbacks)
+			result.Content[0].Text += fmt.Sprintf("\nThat was try %d, so the task is now marked failed. Stop working on it.", task.Setbacks)
 		} else {
 			result.Content[0].Text += fmt.Sprintf("\nThat was try %d of %d. Mend the cause, then complete the task again.", task.Setbacks, board.MaxSetbacks)
 		}
