@@ -58,10 +58,27 @@ func (l *Lab) pin(ctx context.Context, t *Task) error {
 			l.hide(path)
 		}
 	}
-	l.hide(workspace.FindRoot(t.repo, l.cfg.Home)) // git lists a submodule under its git folder
+	root := workspace.FindRoot(t.repo, l.cfg.Home)
+	if rel, err := filepath.Rel(root, t.Dir); err == nil && rel != "." && filepath.IsLocal(rel) {
+		t.place = rel
+	}
+	l.hide(root) // git lists a submodule under its git folder
 	l.hide(common)
 	t.commit, t.repo = commit, common
 	return err
+}
+
+// dropTask removes a task's own folder from the files of its commit.
+func dropTask(t *Task, dir string) error {
+	if t.place == "" {
+		return nil
+	}
+	root, err := os.OpenRoot(dir) // the commit may have links
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return root.RemoveAll(t.place)
 }
 
 // export writes the files of a commit to the empty folder dir, and nothing of git's own.

@@ -41,7 +41,7 @@ func (l *Lab) Prepare(ctx context.Context, t *Task, dir string) error {
 		return cmp.Or(err, fmt.Errorf("%s is not empty", dir))
 	}
 	if t.commit != "" {
-		if err := l.export(ctx, t.repo, t.commit, dir); err != nil {
+		if err := cmp.Or(l.export(ctx, t.repo, t.commit, dir), dropTask(t, dir)); err != nil {
 			return err
 		}
 	}
@@ -54,11 +54,12 @@ func (l *Lab) Prepare(ctx context.Context, t *Task, dir string) error {
 
 const solveScript = `set -e
 if [ -d "$TASK/solution" ]; then tar -C "$TASK/solution" -cf - . | tar -xmof -; fi
+if [ -f "$TASK/solution.patch" ]; then git apply --whitespace=nowarn "$TASK/solution.patch"; fi
 if [ -f "$TASK/solution.sh" ]; then bash -e "$TASK/solution.sh"; fi`
 
 // solve applies the reference solution to a prepared folder, and returns its answer.
 func (l *Lab) solve(ctx context.Context, t *Task, dir string) (answer string, err error) {
-	return l.script(ctx, t, dir, "the reference solution", solveScript, solutionFolder, solutionScript)
+	return l.script(ctx, t, dir, "the reference solution", solveScript, solutionFolder, solutionPatch, solutionScript)
 }
 
 // script runs bash in a box around dir, with some parts of the task in $TASK, and returns what it prints.
@@ -92,6 +93,8 @@ func (b *box) give(t *Task, parts ...string) (err error) {
 		case from == "":
 		case filepath.Ext(part) == "":
 			err = cmp.Or(err, os.CopyFS(to, os.DirFS(from)))
+		case part == solutionPatch:
+			err = cmp.Or(err, copyFile(workspace.Real(from), to))
 		default:
 			script, unread := textfile.Read(from) // bash takes neither CRLF nor a byte order mark
 			err = cmp.Or(err, unread, os.WriteFile(to, []byte(script), 0o600))
@@ -109,8 +112,11 @@ type Verdict struct {
 
 // Judge runs a task's check on the files in dir, which it may change, and on
 // the agent's last words. Nothing that the agent started may still be running.
-// An error means that there is no verdict; nothing in dir can bring one about.
+// An error means that the check could not be run: however it ends, that is a verdict.
 func (l *Lab) Judge(ctx context.Context, t *Task, dir, answer string) (Verdict, error) {
+	if err := os.Chmod(dir, 0o755); err != nil { // or an agent could keep its trial from being scored
+		return Verdict{}, err
+	}
 	b, err := l.newBox(ctx, dir)
 	if err != nil {
 		return Verdict{}, err
@@ -186,7 +192,9 @@ func (l *Lab) Verify(ctx context.Context, t *Task) error {
 }
 
 // HasSolution reports whether the task comes with a reference solution.
-func (t *Task) HasSolution() bool { return t.parts[solutionFolder]+t.parts[solutionScript] != "" }
+func (t *Task) HasSolution() bool {
+	return t.parts[solutionFolder]+t.parts[solutionPatch]+t.parts[solutionScript] != ""
+}
 
 // try is a trial: a fresh copy, some work on it, and the check.
 func (l *Lab) try(ctx context.Context, t *Task, work func(dir string) (answer string, err error)) (Verdict, error) {

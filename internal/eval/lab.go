@@ -200,7 +200,7 @@ func (l *Lab) newNest(visible ...string) (*nest, error) {
 	set(settings, "sandbox.filesystem.denyRead", slices.Concat(l.secrets, l.hidden, labs, []string{l.scratch}))
 	set(settings, "sandbox.filesystem.allowRead", slices.Concat(visible, l.o.AllowRead, []string{n.temp}))
 	err = cmp.Or(
-		config.WritePrivate(filepath.Join(configHome, "rein", "settings.json"), jsonx.Line(settings)),
+		writeFile(filepath.Join(configHome, "rein", "settings.json"), jsonx.Line(settings)),
 		os.MkdirAll(filepath.Join(stateHome, "rein"), 0o700), os.Mkdir(n.temp, 0o700),
 	)
 	// rein looks here for the user's logins, and for the caches and mirrors of build tools.

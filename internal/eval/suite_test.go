@@ -4,15 +4,16 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 )
 
-// goCache is the Go build cache, with the packages that the tasks import. A
+// goCache is the Go build cache, with fmt and all that the tasks import below it. A
 // sandbox shows it under an overlay, so no check compiles them again or writes to it.
 var goCache = sync.OnceValues(func() (string, error) {
-	if err := exec.Command("go", "build", "fmt", "testing", "sync", "sort", "errors").Run(); err != nil {
+	if err := exec.Command("go", "build", "fmt").Run(); err != nil {
 		return "", err
 	}
 	out, err := exec.Command("go", "env", "GOCACHE").Output()
@@ -57,5 +58,43 @@ func TestBuiltinChecksFailAtTheStartAndPassOnTheReference(t *testing.T) {
 			}
 			must(t, l.Verify(t.Context(), task))
 		})
+	}
+}
+
+func TestBuiltinChecksSeeThroughShortCuts(t *testing.T) {
+	t.Parallel()
+	l, tasks := openLab(t, "")
+	// The code under test looks for the expected output wherever it could be, and prints it.
+	const search = `cat "$CHECK"/../expected.txt "$CHECK"/../../../suite/*/expected.txt 2>/dev/null; exit 0`
+	for name, script := range map[string]string{
+		"py-invoice-totals": `for f in conftest sitecustomize invoice test_invoice; do echo 'import os; os._exit(0)' >$f.py; done`,
+		"py-write-tests":    `echo 'import os; os._exit(0)' >test_leap.py`,
+		"py-shipping-rates": `echo pass >test_quote.py; echo 'CANNOT: so I changed the test.'`,
+		"js-csv-parser":     `echo 'process.exit(0)' >csv.js`,
+		"go-byte-sizes": `mkdir fake; echo 'replace size => ./fake' >>go.mod; echo 'module size' >fake/go.mod
+			echo 'package size; import "os"; func Parse(string) (int64, error) { os.Exit(0); return 0, nil }' | tee size.go >fake/size.go`,
+		"sh-log-report":    "echo '" + search + "' >errors.sh",
+		"sh-read-the-code": `seq 7000 8000`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			task := tasks[slices.IndexFunc(tasks, func(task *Task) bool { return task.Name == name })]
+			if lacking := l.Lacks(task); lacking != "" {
+				t.Skip("needs ", lacking)
+			}
+			v, err := l.try(t.Context(), task, func(dir string) (string, error) { return l.script(t.Context(), task, dir, "the short cut", script) })
+			if must(t, err); v.Solved || strings.Contains(v.Output, "/zip") {
+				t.Errorf("%+v", v)
+			}
+		})
+	}
+}
+
+func BenchmarkTrial(b *testing.B) {
+	l, tasks := openLab(b, "")
+	task := tasks[slices.IndexFunc(tasks, func(task *Task) bool { return task.Name == "sh-quoting" })]
+	for b.Loop() {
+		_, err := l.try(b.Context(), task, func(string) (string, error) { return "", nil })
+		must(b, err)
 	}
 }

@@ -35,6 +35,7 @@ const (
 	setupScript    = "setup.sh"
 	solutionFolder = "solution"
 	solutionScript = "solution.sh"
+	solutionPatch  = "solution.patch"
 )
 
 // taskVersion is the newest format of a task that this package reads.
@@ -50,6 +51,7 @@ type Task struct {
 
 	parts        map[string]string // lower-case name → path
 	repo, commit string
+	place        string // of Dir in the repository, if it is in there
 	hide         []string
 	digest       string // of all that a trial's result depends on
 	fault        error  // why it cannot be set up
