@@ -126,7 +126,7 @@ func (s *seat) worktrees() agent.Mechanism {
 				return nil, nil
 			}
 			a.Notify("Setting up the worktree: %s", c.project.Settings.Setup)
-			err := s.site.setUp(ctx, c.project, c.own)
+			err := s.setUp(ctx, c.project, c.own)
 			if tried = ctx.Err() == nil; err == nil || !tried {
 				return nil, ctx.Err()
 			}

@@ -7,12 +7,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
 
 	"rein/internal/config"
 	"rein/internal/config/gitdir"
+	"rein/internal/workspace"
 )
 
 // This file keeps worktrees out of each other's way, and out of the user's.
@@ -49,12 +51,17 @@ func (t *Tree) InUse() bool {
 }
 
 // ownFolders are the folders of the repository that are this worktree's alone.
+// A command may have put a link on the way to one, which then is none of them.
 func (t *Tree) ownFolders() []string {
 	folders := branchFolders(t.repo.at.Common, t.Name)
 	if t.GitDir != "" {
 		folders = append(folders, t.GitDir)
 	}
-	return folders
+	return slices.DeleteFunc(folders, behindLink)
+}
+
+func behindLink(path string) bool {
+	return workspace.Real(filepath.Dir(path)) != filepath.Dir(path)
 }
 
 // branchFolders returns the folders, in the git folder common, that hold the
@@ -84,8 +91,21 @@ func (t *Tree) at() gitdir.Repo {
 	return gitdir.Repo{Checkout: t.Dir, Own: t.GitDir, Common: t.repo.at.Common}
 }
 
+// checkLinks keeps git from writing where a command has pointed a link.
+func (t *Tree) checkLinks() error {
+	for _, folder := range append(branchFolders(t.repo.at.Common, t.Name), t.GitDir) {
+		if folder != "" && behindLink(folder) {
+			return fmt.Errorf("there is a symbolic link on the way to %s, which git did not make: remove it", folder)
+		}
+	}
+	return nil
+}
+
 // git first removes the links that commands have left where git will write.
 func (t *Tree) git(ctx context.Context) (git, error) {
+	if err := t.checkLinks(); err != nil {
+		return git{}, err
+	}
 	t.sweep(func(e fs.DirEntry) bool { return !e.Type().IsRegular() })
 	return t.repo.gitAt(ctx, t.at())
 }

@@ -183,16 +183,16 @@ func (t *Tree) markers(ctx context.Context, g git, commit, why string) error {
 	if len(t.Conflicted) == 0 {
 		return nil
 	}
-	// Against the base, so that a file which has such lines of its own can land.
-	patch, err := g.run(ctx, append([]string{"diff-tree", "-r", "--check", t.Base, commit, "--"}, t.Conflicted...)...)
-	if f, ok := errors.AsType[*failure](err); err != nil && (!ok || f.code != 2) {
+	// Those of a rebase are labelled with commits, which tells them from a file's own lines.
+	const marker = `^(<{7,}|>{7,}) [0-9a-f]{40}`
+	found, err := g.run(ctx, append([]string{"grep", "--text", "--no-color", "--no-column", "-znoE", marker, commit, "--"}, t.Conflicted...)...)
+	if err != nil && !saidNo(err) {
 		return err
 	}
 	var paths, places []string
-	for line := range strings.Lines(patch) {
-		if place, ok := strings.CutSuffix(strings.TrimSpace(line), ": leftover conflict marker"); ok && strings.Contains(place, ":") {
-			paths, places = append(paths, place[:strings.LastIndexByte(place, ':')]), append(places, place)
-		}
+	for rest := fields(found); len(rest) >= 3; rest = rest[2:] { // commit:path, line, and the marker with a newline before the next
+		_, path, _ := strings.Cut(rest[0], commit+":")
+		paths, places = append(paths, path), append(places, path+":"+rest[1])
 	}
 	if paths == nil {
 		return nil

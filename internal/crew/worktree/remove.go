@@ -192,12 +192,12 @@ func (t *Tree) Discard(ctx context.Context) error {
 		if t.Whole = false; err == nil { // so that what a crash leaves is not taken for work
 			err = t.save()
 		}
-		if t.dropLocks(); err == nil && deletions != "" {
+		if t.dropLocks(); err == nil && deletions != "" && t.checkLinks() == nil {
 			_, err = g.feed(ctx, deletions+"\n", "update-ref", "--no-deref", "--stdin")
 		}
 		// In one step, since the sandboxes of other worktrees would put single files back.
 		leaving := filepath.Join(r.at.Common, "rein-removing")
-		if err == nil && t.GitDir != "" && removeAll(leaving) == nil {
+		if err == nil && t.GitDir != "" && !behindLink(t.GitDir) && removeAll(leaving) == nil {
 			_ = os.Rename(t.GitDir, leaving) // else it goes from where it is
 		}
 		for _, path := range slices.Concat([]string{t.Dir, leaving}, t.ownFolders(), []string{r.state(t.Name + ".json"), r.state(t.Name + ".use")}) {

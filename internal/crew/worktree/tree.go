@@ -182,6 +182,9 @@ func exists(path string) bool {
 
 // build makes the files, from the branch if that is there already.
 func (t *Tree) build(ctx context.Context, g git) error {
+	if err := t.checkLinks(); err != nil {
+		return err
+	}
 	err := t.repo.alone(ctx, func() error {
 		tip, err := g.resolve(ctx, heads+t.Branch)
 		args := []string{"worktree", "add", "--quiet", "--no-checkout", "--force", "--force", "--", t.Dir, t.Branch}

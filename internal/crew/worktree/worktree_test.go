@@ -230,14 +230,14 @@ func TestRebaseAndLand(t *testing.T) {
 }
 
 func TestAConflictGoesBackToItsAuthor(t *testing.T) {
-	r, ctx := newRig(t, firstCommit, ""), t.Context()
+	r, ctx := newRig(t, "echo 'b -diff' >.gitattributes; "+firstCommit, ""), t.Context()
 	tip := r.text(r.tree("one", "echo one >b; rm d/c").Commit(ctx, "one"))
 	two := r.tree("two", "echo two >b; echo two >d/c; echo new >n")
 	_, err := two.Rebase(ctx, tip)
 	c := r.conflict(err)
 	r.is(c.Paths, "[b d/c]")
 	r.has(c, "d/c deleted in what has landed and modified in your work")
-	r.has(c, "b:1, b:3, b:5")
+	r.has(c, "b:1, b:5")
 	r.is(r.sh(two.Dir, "sed -n '2,4p' b"), "one\n=======\ntwo")
 
 	two, err = r.open("").Find(ctx, "two")
@@ -302,7 +302,7 @@ func TestApplyOverwritesNothing(t *testing.T) {
 			r := newRig(t, "echo s >secret; "+firstCommit, "")
 			tree := r.tree("w", "echo fine >>a; "+c.work)
 			before := r.sh(r.dir, c.user+"; "+files)
-			r.conflict(r.apply(tree.Base, r.text(tree.Commit(t.Context(), ""))))
+			_ = r.conflict(r.apply(tree.Base, r.text(tree.Commit(t.Context(), ""))))
 			r.is(r.sh(r.dir, files), before)
 		})
 	}
@@ -314,7 +314,7 @@ func TestAConflictWithTheUserIsMendedInAWorktree(t *testing.T) {
 	r.sh(r.dir, "echo u >b")
 	base := r.text(r.Rebased(ctx, tree.Base))
 	_, err := tree.Rebase(ctx, base)
-	r.conflict(err)
+	r.is(r.conflict(err).Paths, "[b]")
 	r.sh(tree.Dir, "echo both >b")
 	r.must(r.apply(base, r.text(tree.Rebase(ctx, base))))
 	r.is(r.sh(r.dir, "cat b n"), "both\nn")
@@ -398,6 +398,16 @@ func TestTheUsersBranchIsNotMovedThroughAPointer(t *testing.T) {
 	r.text(tree.Commit(t.Context(), ""))
 	r.is(r.sh(r.dir, usersGit), before)
 	r.is(r.sh(tree.Dir, "cat ~/file; git branch --show-current; git show HEAD:b"), "mine\nrein/w/work\nw")
+}
+
+func TestNoLinkInTheRepositoryLeadsRemovalElsewhere(t *testing.T) {
+	r := newRig(t, firstCommit+"; mkdir ~/code; echo mine >~/code/file; ln -s file ~/code/link", "")
+	tree := r.tree("code", "echo w >b")
+	r.sh(r.dir, "rm -r .git/logs/refs/heads/rein; ln -s ~ .git/logs/refs/heads/rein")
+	_, err := tree.Commit(t.Context(), "")
+	r.has(err, "symbolic link")
+	r.must(tree.Discard(t.Context()))
+	r.is(r.sh(r.home, "cat code/*"), "mine\nmine")
 }
 
 func TestBadSettings(t *testing.T) {
