@@ -131,6 +131,12 @@ func TestEvalComparesAndReports(t *testing.T) {
 }
 
 func TestEvalHidesTheAnswersAndTheUser(t *testing.T) {
+	for _, backend := range []string{"auto", "landlock"} {
+		t.Run(backend, func(t *testing.T) { evalHides(t, backend) })
+	}
+}
+
+func evalHides(t *testing.T, backend string) {
 	tr := newEvalTrial(t, "one", "two")
 	tr.sh("git init -q; git add -A; git commit -qm tasks")
 	for _, path := range []string{".claude/CLAUDE.md", ".config/rein/AGENTS.md", ".local/state/rein/memory/note.md", ".ssh/config", ".config/gh/hosts.yml"} {
@@ -138,7 +144,7 @@ func TestEvalHidesTheAnswersAndTheUser(t *testing.T) {
 	}
 	tr.put("~/AGENTS.md", "An ordinary file, and no instruction for a trial.")
 	tr.put("~/.claude/skills/own/SKILL.md", "---\ndescription: HIDDEN-skill\n---\nx")
-	tr.put("~/.config/rein/settings.json", `{"model": "haiku", "env": {"CARRIED": "carried-over"}, "permissions": {"defaultMode": "bypassPermissions"}}`)
+	tr.put("~/.config/rein/settings.json", `{"sandbox": {"backend": "`+backend+`"}, "model": "haiku", "env": {"CARRIED": "carried-over"}, "permissions": {"defaultMode": "bypassPermissions"}}`)
 	tr.play(llmtest.Say("HIDDEN-session"))
 	own, _ := tr.newestSession()
 
@@ -326,6 +332,15 @@ func TestEvalUsesTheKeysOfALoginAndOfDotenv(t *testing.T) {
 	tr.put(".env", "")
 	tr.put("~/.local/state/rein/logins.json", `{"version": 1, "providers": {"anthropic": {"base_url": "`+tr.model.URL+`", "key": "sk-from-login-0123"}}}`)
 	equal(tr, tr.evalRun("evals").exits(0).last().Header.Get("X-Api-Key"), "sk-from-login-0123")
+}
+
+func TestEvalRunsALocalModel(t *testing.T) {
+	tr := newEvalTrial(t, "a")
+	tr.setenv("ANTHROPIC_API_KEY=", "ANTHROPIC_BASE_URL=", "LLAMA_ARG_PORT="+tr.model.URL[strings.LastIndex(tr.model.URL, ":")+1:])
+	tr.evalPlay(evalAlways("echo 42 >out"))
+	e := tr.evalRun("evals", "--model", "llamacpp/smol", "-j", "1", "--timeout", "15m", "--max-turns", "8", "--settings", `{"idleTimeoutSeconds": 1800}`).exits(0)
+	tr.has(e.stdout, "1 of 1", "llamacpp/smol")
+	tr.has(e.last().Path, "chat/completions")
 }
 
 func TestEvalNewMakesATaskOfASession(t *testing.T) {
