@@ -1,5 +1,10 @@
 // Package rein is a coding agent: one loop, in package [rein/agent], and the
 // mechanisms that hang off it. This package is the one place that knows them all.
+//
+// [New] gives a program what the rein command has: tools, permissions, the
+// sandbox, undo, compaction and limits, with the user's settings. [Tool] and
+// [Tools] add tools of its own, [agent.Agent.Do] runs a prompt, and package
+// [rein/llm/llmtest] stands in for the model in its tests.
 package rein
 
 import (

@@ -24,6 +24,7 @@ type Event struct {
 	//   - [*session.Record]: a line was appended to the log
 	//   - [llm.Delta]: more of a reply arrived
 	//   - [CallStarted], [CallOutput], [Retrying], [Notice], [Question]
+	//   - [Outcome]: the end of [Agent.Do]
 	What any
 }
 
@@ -91,6 +92,15 @@ type Question struct {
 	Input        json.RawMessage
 }
 
+// Yes is the answer that picks the first choice. For an approval, that is a yes
+// for this once.
+func (q Question) Yes() (a Answer) {
+	for _, c := range q.Choices[:min(1, len(q.Choices))] {
+		a.Keys = append(a.Keys, c.Key)
+	}
+	return a
+}
+
 // Choice is one answer on offer.
 type Choice struct{ Key, Label, Detail string }
 
@@ -124,10 +134,13 @@ type events struct {
 // Listen makes reader receive the events of the agent, and of its
 // children, one at a time. The agent waits while reader runs. It may call
 // Send, Interrupt and Answer.
-func (a *Agent) Listen(reader func(Event)) {
-	a.events.mu.Lock()
-	defer a.events.mu.Unlock()
-	a.events.reader = reader
+func (a *Agent) Listen(reader func(Event)) { a.events.listen(reader) }
+
+func (e *events) listen(reader func(Event)) (before func(Event)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	before, e.reader = e.reader, reader
+	return before
 }
 
 // Emit reports that something happened, and whether anyone was listening.

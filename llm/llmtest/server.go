@@ -13,6 +13,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -47,6 +48,11 @@ func Start(script Script) (*Server, error) {
 	s.http = &http.Server{Handler: s, ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }() // ends with Close
 	return s, nil
+}
+
+// Env is an environment in which rein asks this server, and keeps its files under home.
+func (s *Server) Env(home string) []string {
+	return []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "ANTHROPIC_BASE_URL=" + s.URL, "ANTHROPIC_API_KEY=made-up-key"}
 }
 
 // Close stops the server and drops its connections.
