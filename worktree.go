@@ -109,15 +109,15 @@ func (s *seat) worktrees() agent.Mechanism {
 	return agent.Mechanism{
 		Name: "worktrees",
 		Start: func(ctx context.Context, a *agent.Agent) (err error) {
-			if c.main = a; c.own != nil {
-				a.Notify("The work goes to the worktree %s, on the branch %s, and stays there. To see it: rein worktrees show %s", c.own.Dir, c.own.Branch, c.own.Name)
-			} else if s.cfg.Project() != s.cfg { // rein was started in one
+			if c.main = a; c.own == nil && s.cfg.Project() != s.cfg { // rein was started in one
 				if c.project, err = worktree.Open(s.cfg.Project(), s.gate.MayRead); err == nil {
 					c.own, err = c.project.Find(ctx, filepath.Base(s.cfg.Root))
 				}
 			}
 			if err != nil { // its files can be worked on all the same
 				a.Notify("%v", err)
+			} else if c.own != nil {
+				a.Notify("The work goes to the worktree %s, on the branch %s, and stays there. To see it: rein worktrees show %s", c.own.Dir, c.own.Branch, c.own.Name)
 			}
 			return nil
 		},
