@@ -1,0 +1,139 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"rein/internal/clip"
+	"rein/internal/config"
+	"rein/internal/fleet"
+	"rein/internal/fleet/job"
+	"rein/internal/fleet/shift"
+	"rein/internal/fleet/store"
+	"rein/internal/front/trace"
+	"rein/internal/jsonx"
+	"rein/internal/telemetry"
+)
+
+// The files of a job that has been fetched.
+const (
+	bundleFile    = "work.bundle"
+	diffFile      = "changes.diff"
+	traceFile     = "trace.html"
+	statusFile    = "status.json"
+	sessionFolder = "session"
+)
+
+func fetchCommand(f *site) *cobra.Command {
+	var into string
+	cmd := &cobra.Command{
+		Use:   "fetch ID",
+		Short: "Download the bundle, the diff and the trace of a job, or of each in a batch",
+		Args:  needsID,
+		RunE: f.withClient(func(cmd *cobra.Command, c *fleet.Client, args []string) error {
+			s, err := c.Status(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			cfg, err := ownConfig()
+			if err != nil {
+				return err
+			}
+			d := downloader{c, into, telemetry.Keys(cfg), cmd.OutOrStdout()}
+			return d.fetch(cmd.Context(), s)
+		}),
+	}
+	cmd.Flags().StringVarP(&into, "output", "o", "rein-results", "the `folder` in which each job gets one of its own")
+	return cmd
+}
+
+type downloader struct {
+	*fleet.Client
+	into string
+	keys []string // to keep out of traces
+	out  io.Writer
+}
+
+func (d downloader) say(format string, args ...any) {
+	fmt.Fprintln(d.out, clip.Inert(fmt.Sprintf(format, args...)))
+}
+
+func (d downloader) fetch(ctx context.Context, s fleet.Status) (err error) {
+	if s.Kind == fleet.Job {
+		return d.fetchJob(ctx, s)
+	}
+	for _, member := range s.Jobs {
+		if member.Kind == fleet.Batch { // a schedule's run
+			if member, err = d.Status(ctx, member.ID); err != nil {
+				return err
+			}
+		}
+		if err := d.fetch(ctx, member); err != nil {
+			return fmt.Errorf("%s: %w", member.ID, err)
+		}
+	}
+	return nil
+}
+
+// fetchJob replaces what an earlier fetch of the job has left, and nothing else.
+func (d downloader) fetchJob(ctx context.Context, s fleet.Status) error {
+	last, err := d.Last(ctx, s)
+	if err != nil {
+		return err
+	}
+	if last == nil {
+		d.say("%s: nothing to fetch (%s)", s.ID, s.State)
+		return nil
+	}
+	name := job.Slug(s.ID)
+	if !filepath.IsLocal(name) {
+		return fmt.Errorf("%q cannot be the name of a folder", name)
+	}
+	in := func(file string) string { return filepath.Join(d.into, name, file) }
+	for _, file := range []string{bundleFile, diffFile, sessionFolder} {
+		if err := os.RemoveAll(in(file)); err != nil {
+			return err
+		}
+	}
+	if err := d.Store.Replay(ctx, last, func(p store.Piece) (err error) {
+		if p.File != "" {
+			_, err = p.AppendIn(in(sessionFolder))
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	var page bytes.Buffer
+	s.Report = last.Report
+	err = trace.WriteHTML(&page, filepath.Join(in(sessionFolder), store.LogName), d.keys)
+	if err = cmp.Or(err, config.WritePrivate(in(traceFile), page.Bytes()), config.WritePrivate(in(statusFile), jsonx.Line(s))); err != nil {
+		return err
+	}
+	if last.Result == nil || last.Result.Commit == "" {
+		d.say("%s: %s, with no changes to fetch. Its trace is %s", s.ID, s.State, in(traceFile))
+		return nil
+	}
+	if err := cmp.Or(d.download(ctx, last.Bundle(), in(bundleFile)), d.download(ctx, last.Diff(), in(diffFile))); err != nil {
+		return err
+	}
+	d.say("%s: %s, in %s. To get the branch: git fetch %s %s:%[5]s", s.ID, s.State, in(""), in(bundleFile), shift.Branch(s.ID))
+	return nil
+}
+
+func (d downloader) download(ctx context.Context, key, path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = cmp.Or(d.Store.Get(ctx, key, file), file.Close()); err != nil {
+		_ = os.Remove(path) // half a diff might apply
+	}
+	return err
+}

@@ -1,0 +1,290 @@
+// Package shift is one worker's time with one job: it puts the job together from
+// the store, runs the agent, and saves each step. It knows nothing of Temporal.
+package shift
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"rein"
+	"rein/internal/clip"
+	"rein/internal/config"
+	"rein/internal/fleet/checkout"
+	"rein/internal/fleet/job"
+	"rein/internal/fleet/store"
+	"rein/internal/jsonx"
+	"rein/internal/workspace"
+	"rein/internal/workspace/sandbox"
+)
+
+// Options describe a worker's machine.
+type Options struct {
+	Store *store.Store
+	// Dir holds the jobs' folders. Workers on one machine share it, so that
+	// each hides the others' jobs too.
+	Dir string
+	Env []string
+	// Hide holds more paths that jobs must not read.
+	Hide []string
+	// Judge runs a trial's check. why is empty if it passes.
+	Judge func(context.Context, Work) (why string, err error)
+}
+
+// Work is what a trial has left for its check.
+type Work struct {
+	job.Trial
+	Dir, Answer string
+	// The check runs the model's code, so it gets the job's Env, and must not read Hidden.
+	Env, Hidden []string
+}
+
+// Host runs shifts, any number at once.
+type Host struct {
+	Options
+	cfg     *config.Config // the worker's own
+	jobEnv  []string
+	hidden  []string
+	secrets []string
+}
+
+// errNoSandbox is not permanent: another worker may have one.
+var errNoSandbox = errors.New("no sandbox is in force on this worker, and jobs never run without one. rein doctor says why")
+
+// Open returns a host whose settings are sound and whose sandbox works.
+func Open(ctx context.Context, o Options) (h *Host, err error) {
+	if o.Dir, err = filepath.Abs(o.Dir); err != nil {
+		return nil, err
+	}
+	o.Dir = workspace.Real(o.Dir)
+	if o.Store.Folder != "" && (workspace.Within(o.Store.Folder, o.Dir) || workspace.Within(o.Dir, o.Store.Folder)) {
+		return nil, errors.New("the store and the folder for jobs lie one in the other: give each a place of its own")
+	}
+	h = &Host{Options: o}
+	h.sweep()
+	f, err := h.newFolder()
+	if err != nil {
+		return nil, err
+	}
+	defer f.remove()
+	if err := os.MkdirAll(filepath.Join(f.repo, ".git"), 0o700); err != nil { // so that no checkout above is taken for the project
+		return nil, err
+	}
+	if h.cfg, err = config.Load(config.Options{Dir: f.repo, Env: o.Env}); err != nil {
+		return nil, err
+	}
+	if workspace.Within(o.Dir, h.cfg.Home) {
+		return nil, fmt.Errorf("%s holds the home directory, and would be hidden from jobs: give them a folder of their own", o.Dir)
+	}
+	h.separate()
+	if err := cmp.Or(h.lendLogins(f), rein.Check(h.options(f, job.Spec{}))); err != nil {
+		return nil, err
+	}
+	ws, err := h.confine(ctx, f, f.repo)
+	if err != nil {
+		return nil, err
+	}
+	return h, ws.Close()
+}
+
+// TempDir is where the worker's own TMPDIR must point, so that no job sees
+// another's temporary files.
+func TempDir(dir string) (string, error) {
+	temp, err := filepath.Abs(filepath.Join(dir, "tmp"))
+	return temp, cmp.Or(err, os.MkdirAll(temp, 0o700))
+}
+
+// separate keeps from jobs what the worker has for Temporal, the store and git:
+// the variables, and the files that they name.
+func (h *Host) separate() {
+	configs := filepath.Dir(h.cfg.UserDir)
+	h.hidden = append([]string{
+		h.Dir, h.cfg.StateDir, filepath.Join(h.cfg.Home, ".gitconfig"), filepath.Join(configs, "git"),
+		filepath.Join(configs, "temporalio"), filepath.Join(h.cfg.Home, "Library", "Application Support", "temporalio"),
+	}, h.Hide...)
+	if h.Store.Folder != "" {
+		h.hidden = append(h.hidden, h.Store.Folder)
+	}
+	h.secrets = slices.Clone(h.cfg.Secrets())
+	for _, pair := range h.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		family, _, _ := strings.Cut(name, "_")
+		if !slices.Contains([]string{"AWS", "TEMPORAL", "GIT", "SSH"}, family) && !strings.HasPrefix(name, "REIN_FLEET_") {
+			h.jobEnv = append(h.jobEnv, pair)
+			continue
+		}
+		isFile := strings.HasSuffix(name, "_FILE") || strings.HasSuffix(name, "_KEY_PATH") || name == "GIT_CONFIG_GLOBAL" || name == "GIT_ASKPASS"
+		if info, err := os.Stat(value); isFile && err == nil && info.Mode().IsRegular() {
+			h.hidden = append(h.hidden, value)
+		} else if len(value) >= 8 && (strings.HasSuffix(name, "_KEY") || strings.HasSuffix(name, "_KEY_ID") || strings.HasSuffix(name, "_TOKEN")) {
+			h.secrets = append(h.secrets, value)
+		}
+	}
+	for i, path := range h.hidden {
+		path, _ = filepath.Abs(path) // Open has found the working directory
+		h.hidden[i] = workspace.Real(path)
+	}
+	h.jobEnv = slices.Concat(h.jobEnv, checkout.Identity, []string{"GIT_CONFIG_GLOBAL=" + os.DevNull})
+}
+
+// Scrub makes an error fit for Temporal's history: one line, without the
+// worker's keys, or a login that its git has put into a URL.
+func (h *Host) Scrub(err error) string {
+	text := err.Error()
+	for _, secret := range h.secrets {
+		text = strings.ReplaceAll(text, secret, "[a key]")
+	}
+	words := strings.Fields(text)
+	for i, word := range words {
+		if scheme, rest, ok := strings.Cut(word, "://"); ok {
+			words[i] = scheme + "://" + rest[strings.LastIndexByte(rest, '@')+1:]
+		}
+	}
+	return clip.Line(strings.Join(words, " "), 600)
+}
+
+// roleHosts hand a cloud machine's credentials to whoever asks.
+var roleHosts = []string{"169.254.169.254", "169.254.170.2", "169.254.170.23", "[fd00:ec2::254]", "[fd00:ec2::23]", "metadata.google.internal"}
+
+// unsaved are the tools whose state is in no log, and so would not move with a job.
+var unsaved = []string{"TaskCreate", "TaskGet", "TaskUpdate", "TaskList", "CronCreate", "CronDelete", "CronList", "EnterWorktree", "ExitWorktree"}
+
+// options are those of a job's agent. Nothing in its checkout is trusted, since
+// its state folder starts empty.
+func (h *Host) options(f *folder, s job.Spec) rein.Options {
+	denied := slices.Clone(unsaved)
+	for _, host := range roleHosts {
+		denied = append(denied, "WebFetch(domain:"+host+")") // this holds for commands too
+	}
+	hidden := h.hidden
+	if program, err := os.Executable(); err == nil && s.Trial != nil { // it holds the built-in tasks' answers
+		hidden = append(slices.Clip(hidden), program)
+	}
+	settings := map[string]any{
+		"autoMemoryEnabled": false,
+		"permissions":       map[string]any{"deny": denied, "disableBypassPermissionsMode": "disable"},
+		"sandbox":           map[string]any{"filesystem": map[string]any{"denyRead": hidden, "allowRead": []string{f.repo, f.temp, f.keep}}},
+	}
+	return rein.Options{
+		Dir: f.repo, Env: append(slices.Clip(h.jobEnv), "XDG_STATE_HOME="+f.state, "TMPDIR="+f.temp), Settings: string(jsonx.Encode(settings)),
+		Model: s.Model, Effort: s.Effort, Verify: s.Verify, Goal: s.Goal, MaxTurns: s.MaxTurns,
+		PermissionMode: "sandbox", AllowedTools: s.AllowedTools, DisallowedTools: s.DisallowedTools, AllowNet: s.AllowNet,
+	}
+}
+
+// config is what a job's agent would read if it were started in dir.
+func (h *Host) config(f *folder, dir string) (*config.Config, error) {
+	o := h.options(f, job.Spec{})
+	return config.Load(config.Options{Dir: dir, Env: o.Env, Settings: o.Settings})
+}
+
+// lendLogins lets a job's agent, though none of its commands, find what rein login has stored.
+func (h *Host) lendLogins(f *folder) error {
+	const name = "logins.json"
+	if err := os.MkdirAll(filepath.Join(f.state, "rein"), 0o700); err != nil {
+		return err
+	}
+	return os.Symlink(filepath.Join(h.cfg.StateDir, name), filepath.Join(f.state, "rein", name))
+}
+
+// confine returns a sandbox that sees what the job sees, and writes to dir.
+func (h *Host) confine(ctx context.Context, f *folder, dir string) (*workspace.Workspace, error) {
+	cfg, err := h.config(f, dir)
+	if err != nil {
+		return nil, err
+	}
+	ws := cfg.Workspace()
+	if ws.Boundary, err = cfg.Boundary(nil); err != nil {
+		return nil, err
+	}
+	box, err := sandbox.New(cfg, ws, sandbox.Options{})
+	if err == nil && !box.InForce(ctx) {
+		err = cmp.Or(ctx.Err(), errNoSandbox)
+	}
+	if err != nil {
+		return nil, errors.Join(err, ws.Close())
+	}
+	return ws, nil
+}
+
+// folder is a shift's own. It is locked while the shift lasts.
+type folder struct {
+	path                    string
+	repo, keep, state, temp string
+	lock                    *flock.Flock
+}
+
+const (
+	folderPrefix = "job-"
+	lockName     = "lock"
+)
+
+func (h *Host) newFolder() (*folder, error) {
+	if err := os.MkdirAll(h.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	// Until it has its own lock, this one keeps a sweep away.
+	making := flock.New(filepath.Join(h.Dir, lockName))
+	if err := making.RLock(); err != nil {
+		return nil, err
+	}
+	defer making.Close()
+	path, err := os.MkdirTemp(h.Dir, folderPrefix)
+	if err != nil {
+		return nil, err
+	}
+	in := func(name string) string { return filepath.Join(path, name) }
+	f := &folder{path, in("repo"), in("keep"), in("state"), in("tmp"), flock.New(in(lockName))}
+	if err := cmp.Or(f.lock.Lock(), os.Mkdir(f.temp, 0o700)); err != nil {
+		f.remove()
+		return nil, err
+	}
+	return f, nil
+}
+
+// remove also removes what a job has made read-only. What stays is left to a sweep.
+func (f *folder) remove() {
+	defer f.lock.Close()
+	if os.RemoveAll(f.path) == nil {
+		return
+	}
+	_ = filepath.WalkDir(f.path, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	_ = os.RemoveAll(f.path)
+}
+
+// sweep removes the folders of workers that were killed.
+func (h *Host) sweep() {
+	making := flock.New(filepath.Join(h.Dir, lockName))
+	if free, _ := making.TryLock(); !free {
+		return
+	}
+	var left []*folder
+	entries, _ := os.ReadDir(h.Dir)
+	for _, entry := range entries {
+		f := &folder{path: filepath.Join(h.Dir, entry.Name())}
+		f.lock = flock.New(filepath.Join(f.path, lockName))
+		if _, err := os.Stat(f.lock.Path()); err != nil || !strings.HasPrefix(entry.Name(), folderPrefix) {
+			continue // not one of ours
+		}
+		if free, _ := f.lock.TryLock(); free {
+			left = append(left, f)
+		}
+	}
+	making.Close()
+	for _, f := range left {
+		f.remove()
+	}
+}
