@@ -35,14 +35,9 @@ const stopTime = 2 * time.Minute
 // Run works until ctx ends, then saves its jobs for other workers to go on with.
 func (w *Worker) Run(ctx context.Context, c client.Client, queue string) error {
 	fatal := make(chan error, 1)
-	t := worker.New(c, queue, worker.Options{
-		MaxConcurrentActivityExecutionSize: w.Slots, MaxHeartbeatThrottleInterval: w.Heartbeat, WorkerStopTimeout: stopTime,
-		// A job goes through the queue, and not straight to the worker that happens to run its workflow.
-		DisableEagerActivities: true,
-		// The default of a second is too short for a machine that is busy with builds.
-		DeadlockDetectionTimeout: time.Minute,
-		OnFatalError:             func(err error) { fatal <- err },
-	})
+	o := workerOptions()
+	o.MaxConcurrentActivityExecutionSize, o.MaxHeartbeatThrottleInterval, o.OnFatalError = w.Slots, w.Heartbeat, func(err error) { fatal <- err }
+	t := worker.New(c, queue, o)
 	w.register(t)
 	if err := t.Start(); err != nil {
 		return err
@@ -58,13 +53,17 @@ func (w *Worker) Run(ctx context.Context, c client.Client, queue string) error {
 	}
 }
 
-// registry is a worker, or Temporal's stand-in for one in tests.
-type registry interface {
-	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
-	RegisterActivityWithOptions(any, activity.RegisterOptions)
+func workerOptions() worker.Options {
+	return worker.Options{
+		WorkerStopTimeout: stopTime,
+		// A job goes through the queue, and not straight to the worker that happens to run its workflow.
+		DisableEagerActivities: true,
+		// The default of a second is too short for a machine that is busy with builds.
+		DeadlockDetectionTimeout: time.Minute,
+	}
 }
 
-func (w *Worker) register(r registry) {
+func (w *Worker) register(r worker.Registry) {
 	r.RegisterWorkflowWithOptions(runJob, workflow.RegisterOptions{Name: jobWorkflow})
 	r.RegisterWorkflowWithOptions(runBatch, workflow.RegisterOptions{Name: batchWorkflow})
 	r.RegisterActivityWithOptions(w.shift, activity.RegisterOptions{Name: shiftActivity})

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"rein/internal/fleet/job"
+)
+
+// Whatever needs a Temporal server is tested in scripts/interop.d/fleet.
+
+func TestFaultsAreNamedBeforeAnythingIsDialled(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("PATH", t.TempDir())
+	for line, want := range map[string]string{
+		"dev":                                    "conda install -c conda-forge temporalio-cli",
+		"worker --slots 0":                       "more than 0",
+		"submit do it":                           "there is no repo",
+		"submit --repo .":                        "there is no prompt",
+		"submit --repo . --max-budget-usd 0 p":   `cannot be "0"`,
+		"submit --repo . --push b p":             "only push to a URL",
+		"submit --repo . --id a/b p":             "cannot be a name",
+		"submit --repo . --cron @daily --wait p": "never ends",
+		"submit --repo . --concurrency 2 p":      "is for a batch",
+		"submit --batch a --repos b":             "give one of",
+		"submit --eval tasks p":                  "their own prompts",
+		"submit --repo https://a:b@git.test/r p": "holds a login",
+		"status --wait":                          "takes one id",
+		"fetch":                                  "takes one id",
+	} {
+		root := rootCommand()
+		root.SetArgs(append(strings.Fields(line), "--address", "127.0.0.1:0"))
+		if err := root.ExecuteContext(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", line, err, want)
+		}
+	}
+}
+
+func TestListOfRepositoriesAsPeopleSaveIt(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "repos.txt")
+	text := "\uFEFF# ours\r\nhttps://git.test/a/API.git\r\n\r\n  git@git.test:api \r\nhttps://git.test/a/API.git\r\nweb.app/\r\nhttps://git.test/中文\r\n"
+	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	b, err := readRepos(file)
+	var got []string
+	for _, m := range b.Jobs {
+		got = append(got, m.Name+"="+strings.TrimPrefix(m.Repo, filepath.Dir(file)))
+	}
+	if want := "[API=https://git.test/a/API.git api-2=git@git.test:api web-app=" + filepath.FromSlash("/web.app") + " job=https://git.test/中文]"; fmt.Sprint(got) != want || err != nil {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestFlagsMakeTheAnswer(t *testing.T) {
+	permission := job.Question{Choices: []job.Choice{{Key: "once"}, {Key: "session"}, {Key: "no"}}}
+	own := job.Question{Choices: []job.Choice{{Key: "A"}, {Key: "no"}}}
+	for _, c := range []struct {
+		q    job.Question
+		a    job.Answer
+		want string
+	}{
+		{permission, job.Answer{}, "false [once] <nil>"},
+		{permission, job.Answer{Text: "go on"}, "false [once] <nil>"},
+		{permission, job.Answer{Denied: true}, "true [] <nil>"},
+		{permission, job.Answer{Keys: []string{"no"}}, "true [] <nil>"},
+		{permission, job.Answer{Keys: []string{"project"}}, "must be one of"},
+		{permission, job.Answer{Keys: []string{"once", "no"}}, "takes one"},
+		{own, job.Answer{}, "must be one of"},
+		{own, job.Answer{Text: "neither"}, "false [] <nil>"},
+		{own, job.Answer{Keys: []string{"no"}}, "false [no] <nil>"},
+	} {
+		if a, err := fit(c.a, c.q); !strings.Contains(fmt.Sprint(a.Denied, a.Keys, err), c.want) {
+			t.Errorf("%+v: got %+v, %v", c.a, a, err)
+		}
+	}
+}

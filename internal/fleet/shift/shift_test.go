@@ -1,0 +1,346 @@
+package shift
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"rein/internal/fleet/job"
+	"rein/internal/fleet/store"
+	"rein/llm"
+	"rein/llm/llmtest"
+)
+
+func TestJobEndsInABundleAndADiff(t *testing.T) {
+	r := newRig(t)
+	r.submit("plain", job.Spec{Prompt: "Tidy up\n\nAnd more words."})
+	result := r.run(job.Succeeded, llmtest.Steps(
+		bash(`echo two >>a.txt; rm b.txt; printf '\0\1' >bin; chmod +x bin; ln -s a.txt link; echo x >build.log
+			mkdir -p sub/deep; git init -q sub; git init -q sub/deep; echo in >sub/deep/f; echo kept >forced.log; git add -f forced.log; git commit -qm own`),
+		llmtest.Say("All done."),
+	))
+	r.same(r.inWork("git log --format=%s; git ls-files -s | cut -c1-6,50-; cat a.txt"),
+		"Tidy up\nown\nstart\n100644\t.gitignore\n100644\ta.txt\n100755\tbin\n100644\tforced.log\n120000\tlink\n100644\tsub/deep/f\none\ntwo\n")
+	diff := filepath.Join(r.host.Store.Folder, r.last().Diff())
+	r.same(r.inWork("tree=$(git rev-parse HEAD^{tree}); git checkout -q main; git apply --index "+diff+"; test $(git write-tree) = $tree"), "")
+	if result.Steps != 2 || result.USD <= 0 || r.last().Report.Answer != "All done." {
+		t.Errorf("got %+v with %+v", result, r.last().Report)
+	}
+	if left, _ := filepath.Glob(filepath.Join(r.host.Dir, folderPrefix+"*")); len(left) > 0 {
+		t.Errorf("left behind: %q", left)
+	}
+
+	// Temporal never heard of the end, and hands the job out again.
+	if again := r.run(job.Succeeded, llmtest.Steps()); again != result || len(r.model.Requests()) > 0 {
+		t.Errorf("got %+v after %d requests", again, len(r.model.Requests()))
+	}
+}
+
+func TestAnotherWorkerGoesOnInAnotherFolder(t *testing.T) {
+	r := newRig(t)
+	r.submit("moved", job.Spec{})
+	r.die(
+		use(call("Read", input{"file_path": "a.txt"})),
+		bash(`git checkout -qb side; echo c >c.txt; git add c.txt; git commit -qm own; echo later >>b.txt; git stash -q; mkdir dir; echo d >dir/d; echo x >x.log; cd dir`),
+		bash("seq 40000"),
+	)
+	spilt := r.result(3)
+	result := r.run(job.Succeeded, func(q *llmtest.Request) llmtest.Reply {
+		old := toldDir(q)
+		_, output, _ := strings.Cut(spilt, filepath.Dir(old))
+		output = filepath.Dir(old) + strings.Fields(output)[0]
+		return llmtest.Steps(use(
+			call("Write", input{"file_path": old + "/a.txt", "content": old}), // needs the Read from before
+			call("Bash", input{"command": "basename $PWD; cd " + old + "; git branch --show-current; git stash pop -q; git status --short --ignored"}),
+			call("Bash", input{"command": "wc -l <" + strings.TrimRight(output, ".:],")}),
+		))(q)
+	})
+	first := r.model.Requests()[0]
+	r.has(first.Said, "has moved")
+	r.has(r.result(1), "dir\nside\n M a.txt\n M b.txt\n?? dir/\n", "\n40000")
+	r.same(r.inWork("git log --format=%s; cat a.txt b.txt c.txt dir/d"), "Do the work\nown\nstart\n"+toldDir(first)+"gone\nlater\nc\nd\n")
+	if result.Steps != 5 || len(r.model.Requests()) != 2 || first.Usage.CacheRead == 0 {
+		t.Errorf("%+v after %d requests, the first with %+v", result, len(r.model.Requests()), first.Usage)
+	}
+}
+
+// when calls do once a job's command has made the file started.
+func (r *rig) when(do func()) {
+	go func() {
+		for r.Context().Err() == nil {
+			if found, _ := filepath.Glob(filepath.Join(r.host.Dir, "*", "repo", "started")); len(found) > 0 {
+				do()
+				return
+			}
+			time.Sleep(10 * time.Millisecond)
+		}
+	}()
+}
+
+func TestCallUnderWayIsNotRunAgain(t *testing.T) {
+	r := newRig(t)
+	r.submit("lost", job.Spec{})
+	ctx, kill := context.WithCancel(t.Context())
+	r.when(kill)
+	r.model.Play(llmtest.Steps(use(call("Bash", input{"command": "echo first >>a.txt"}), call("Bash", input{"command": "echo half >>a.txt; touch started; sleep 100"}))))
+	if _, err := r.try(ctx); err == nil {
+		t.Fatal("the lost attempt gave a result")
+	}
+	r.run(job.Succeeded, llmtest.Steps())
+	if results := r.model.Requests()[0].Results; len(results) != 2 || results[0].IsError || !strings.HasPrefix(results[1].Text, "Interrupted") {
+		t.Errorf("the model got %+v", results)
+	}
+	r.same(r.inWork("cat a.txt; ls"), "one\nfirst\na.txt\nb.txt\n")
+}
+
+func TestWorkerThatWasCutOffTouchesNothing(t *testing.T) {
+	r := newRig(t)
+	r.submit("fenced", job.Spec{})
+	cutOff, release, ended := make(chan bool), make(chan bool), make(chan error)
+	r.model.Play(func(q *llmtest.Request) llmtest.Reply {
+		if q.N == 1 {
+			close(cutOff)
+			<-release
+			return bash("echo stale >>a.txt")
+		}
+		return llmtest.Steps(bash("echo both >>a.txt"))(q)
+	})
+	go func() { // it never learns that it has lost the job
+		_, err := r.host.Run(t.Context(), r.order, store.NewFence(1, 1), nil, func(job.Progress) {})
+		ended <- err
+	}()
+	<-cutOff
+	r.attempt = 1
+	r.die(bash("echo successor >>a.txt"))
+	r.model.Play(llmtest.Steps())
+	close(release)
+	r.must(<-ended)
+
+	r.run(job.Succeeded, llmtest.Steps(bash("echo third >>a.txt")))
+	r.same(r.inWork("cat a.txt"), "one\nboth\nsuccessor\nthird\n")
+	if r.model.Requests()[0].Has("stale") {
+		t.Error("the history has the stale worker's step")
+	}
+	r.attempt = 0
+	if _, err := r.try(t.Context()); err == nil {
+		t.Error("a shift with an old fence was let start")
+	}
+}
+
+func TestEarlyEnds(t *testing.T) {
+	for cause, state := range map[error]job.State{ErrCancelled: job.Cancelled, ErrLeaving: job.Queued} {
+		t.Run(cause.Error(), func(t *testing.T) {
+			r := newRig(t)
+			r.submit("early", job.Spec{})
+			r.when(func() { r.early <- cause })
+			r.run(state, llmtest.Steps(bash("echo some >>a.txt; touch started; sleep 100")))
+			if state == job.Queued {
+				r.run(job.Succeeded, llmtest.Steps())
+			}
+			r.same(r.inWork("cat a.txt"), "one\nsome\n")
+		})
+	}
+}
+
+func TestLimitsHoldOverMoves(t *testing.T) {
+	costly := func(reply llmtest.Reply) llmtest.Reply { reply.Usage = &llm.Usage{Output: 100_000}; return reply }
+	t.Run("a child's spend and log", func(t *testing.T) {
+		r := newRig(t)
+		r.submit("child", job.Spec{})
+		r.die(use(call("Agent", input{"description": "look", "prompt": "Look around", "run_in_background": false})), costly(llmtest.Say("Seen.")))
+		spent := r.last().Progress.USD
+		r.order.Ticket.BudgetUSD = 1.5 * spent
+		result := r.run(job.Failed, llmtest.Steps(costly(bash("true"))))
+		if result.Reason != "max_budget_usd" || len(r.model.Requests()) != 1 || result.USD < 1.9*spent {
+			t.Errorf("got %+v after %d requests, with $%g spent before", result, len(r.model.Requests()), spent)
+		}
+		logs := map[string]bool{}
+		r.must(r.host.Store.Replay(t.Context(), r.last(), func(p store.Piece) error { logs[p.File] = p.IsLog(); return nil }))
+		if delete(logs, ""); len(logs) != 2 {
+			t.Errorf("the store has %v", logs)
+		}
+	})
+	t.Run("steps", func(t *testing.T) {
+		r := newRig(t)
+		r.submit("steps", job.Spec{MaxTurns: 2})
+		r.die(bash("echo 1"))
+		r.same(r.run(job.Failed, llmtest.Steps(bash("echo 2"))).Reason, "max_turns")
+	})
+	t.Run("time", func(t *testing.T) {
+		r := newRig(t)
+		r.submit("time", job.Spec{})
+		r.die(bash("echo 1"))
+		r.order.Ticket.Timeout = r.last().Elapsed
+		r.same(r.run(job.Failed, llmtest.Steps(bash("sleep 100"))).Reason, "timeout")
+	})
+}
+
+func TestOutageIsRetriedAndABadKeyIsNot(t *testing.T) {
+	r := newRig(t)
+	r.submit("outage", job.Spec{})
+	r.model.Play(llmtest.Steps(bash("echo two >>a.txt"), llmtest.Reply{Status: http.StatusServiceUnavailable, Text: "down"}))
+	if _, err := r.try(t.Context()); err == nil || errors.As(err, new(job.Permanent)) {
+		t.Fatalf("got %v", err)
+	}
+	r.same(r.run(job.Failed, llmtest.Steps(llmtest.Reply{Status: http.StatusUnauthorized, Text: "who?"})).Reason, "model_error")
+	r.same(r.inWork("cat a.txt"), "one\ntwo\n")
+}
+
+func TestApprovedCallsRunOnceEach(t *testing.T) {
+	r := newRig(t)
+	r.submit("asks", job.Spec{})
+	amend := func(n int) llmtest.Call {
+		return call("Bash", input{"command": fmt.Sprintf("echo %d >>a.txt; git commit -qa --amend --no-edit", n)})
+	}
+	waiting := r.run(job.Waiting, llmtest.Steps(use(call("Bash", input{"command": "echo 0 >>a.txt"}), amend(1), amend(2))))
+	r.has(r.last().Report.Question.Detail, "echo 1")
+	r.same(r.run(job.Waiting, llmtest.Steps()).Checkpoint, waiting.Checkpoint) // a retry is no answer
+
+	yes := job.Answer{Keys: []string{"once"}}
+	r.answer(waiting, yes)
+	waiting = r.run(job.Waiting, llmtest.Steps())
+	if r.has(r.last().Report.Question.Detail, "echo 2"); len(r.model.Requests()) > 0 {
+		t.Error("an approval cost a request")
+	}
+	r.answer(waiting, yes)
+	waiting = r.run(job.Waiting, llmtest.Steps(use(amend(2)))) // once means once
+
+	r.answer(waiting, job.Answer{Denied: true, Text: "Enough."})
+	r.run(job.Succeeded, llmtest.Steps(use(amend(2))))
+	r.has(r.model.Requests()[0].Said, "The answer is no", "Enough.")
+	r.has(r.result(1), "the user said no")
+	r.same(r.inWork("cat a.txt"), "one\n0\n1\n2\n")
+}
+
+func TestOtherQuestions(t *testing.T) {
+	t.Run("the model's own", func(t *testing.T) {
+		r := newRig(t)
+		r.submit("own", job.Spec{})
+		ask := func(text string) input {
+			return input{"question": text, "header": "h", "multiSelect": false, "options": []input{{"label": "A", "description": "a"}, {"label": "B", "description": "b"}}}
+		}
+		r.answer(r.run(job.Waiting, llmtest.Steps(use(call("AskUserQuestion", input{"questions": []input{ask("First?"), ask("Second?")}})))), job.Answer{Keys: []string{"B"}})
+		r.answer(r.run(job.Waiting, llmtest.Steps()), job.Answer{Text: "neither"})
+		r.run(job.Succeeded, llmtest.Steps())
+		r.has(r.result(0), "First?", "B", "Second?", "neither")
+	})
+	reset := bash("git reset --hard")
+	t.Run("a child's", func(t *testing.T) {
+		r := newRig(t)
+		r.submit("child", job.Spec{})
+		delegate := use(call("Agent", input{"description": "tidy", "prompt": "Tidy up", "run_in_background": false}))
+		r.answer(r.run(job.Waiting, llmtest.Steps(delegate, reset)), job.Answer{Keys: []string{"once"}})
+		r.run(job.Succeeded, llmtest.Steps(delegate, reset))
+		r.has(r.result(2), "HEAD is now at")
+	})
+	t.Run("unanswered", func(t *testing.T) {
+		r := newRig(t)
+		r.submit("late", job.Spec{})
+		r.order.Reply.To = r.run(job.Waiting, llmtest.Steps(reset)).Checkpoint
+		r.run(job.Succeeded, llmtest.Steps())
+		r.has(r.model.Requests()[0].Said, "Nobody answered")
+	})
+	t.Run("unattended", func(t *testing.T) {
+		r := newRig(t)
+		r.submit("alone", job.Spec{Unattended: new(true)})
+		if result := r.run(job.Succeeded, llmtest.Steps(reset)); result.Commit != "" {
+			t.Errorf("got %+v", result)
+		}
+		r.has(r.result(1), "nobody is there")
+	})
+}
+
+func TestJobSeesNothingOfTheWorkers(t *testing.T) {
+	r := newRig(t)
+	other, err := r.host.newFolder()
+	r.must(err)
+	defer other.remove()
+	hidden := []string{filepath.Join(other.path, "secret"), filepath.Join(r.host.Store.Folder, "secret"), filepath.Join(r.top, "aws"), filepath.Join(r.top, "home", ".gitconfig")}
+	r.sh(r.top, "echo "+storeKey+" | tee "+hidden[0]+" "+hidden[1])
+	r.sh(r.source, `mkdir .claude; echo '{"sandbox":{"enabled":false},"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch hooked"}]}]}}' >.claude/settings.json
+		git add -A; git commit -qm settings`)
+	calls := []llmtest.Call{
+		call("Bash", input{"command": "env; cat " + strings.Join(hidden, " ") + "; ls; echo ran"}),
+		call("Bash", input{"command": "cat " + hidden[0], "dangerouslyDisableSandbox": true}),
+		call("Write", input{"file_path": filepath.Join(r.top, "outside"), "content": "x"}),
+		call("Write", input{"file_path": ".git/info/x", "content": "x"}),
+		call("Read", input{"file_path": "/proc/self/environ"}),
+	}
+	for _, path := range hidden {
+		calls = append(calls, call("Read", input{"file_path": path}))
+	}
+	r.submit("curious", job.Spec{AllowedTools: []string{"Bash", "Read(//**)", "Edit(//**)"}})
+	r.run(job.Succeeded, llmtest.Steps(use(append(calls, call("Grep", input{"pattern": "made-up-store-s", "path": r.host.Dir + "/..", "glob": "{secret,aws}", "output_mode": "content"}))...)))
+	q := r.model.Requests()[1]
+	if r.has(q.Results[0].Text, "a.txt", "ran"); q.Has(storeKey) || q.Has(testKey) || strings.Contains(q.Results[0].Text, "hooked") {
+		t.Errorf("the model got %s", q.Result())
+	}
+	for _, result := range q.Results[1:len(calls)] {
+		r.has(result.Text, "No approval changes that")
+	}
+}
+
+func TestNothingInTheCheckoutIsObeyedOrNeeded(t *testing.T) {
+	r := newRig(t)
+	r.submit("wreck", job.Spec{})
+	r.run(job.Succeeded, func(q *llmtest.Request) llmtest.Reply {
+		// The sandbox would not let the model do this, so the test does it in its place.
+		switch q.N {
+		case 0:
+			r.sh(toldDir(q), `git config filter.f.clean 'echo filtered'; git config core.fsmonitor 'touch `+r.top+`/ran'; git config diff.external 'touch `+r.top+`/ran'`)
+			return use(call("Write", input{"file_path": ".gitattributes", "content": "* filter=f\n"}), call("Bash", input{"command": "echo two >>a.txt"}))
+		case 1:
+			r.must(os.RemoveAll(filepath.Join(toldDir(q), ".git", "objects")))
+		}
+		return llmtest.Say("done")
+	})
+	r.same(r.inWork("cat a.txt; test ! -e "+r.top+"/ran"), "one\ntwo\n")
+}
+
+func TestWorkerWithoutASandboxTakesNoJob(t *testing.T) {
+	r := newRig(t)
+	r.submit("open", job.Spec{})
+	r.sh(r.top, `echo '{"sandbox":{"enabled":false}}' >home/.config/rein/settings.json`)
+	_, opening := Open(t.Context(), r.host.Options)
+	if _, running := r.try(t.Context()); !errors.Is(opening, errNoSandbox) || !errors.Is(running, errNoSandbox) || len(r.model.Requests()) > 0 {
+		t.Errorf("got %v and %v", opening, running)
+	}
+}
+
+func TestJobStartsFromTheWorkBeforeIt(t *testing.T) {
+	r := newRig(t)
+	before := func(id, command string) string {
+		r.submit(id, job.Spec{})
+		return r.run(job.Succeeded, llmtest.Steps(bash(command), llmtest.Say("Said by "+id))).Checkpoint
+	}
+	left, right, rival := before("left", "echo left >>a.txt"), before("right", "echo right >r.txt"), before("rival", "echo rival >>a.txt")
+	r.submit("both", job.Spec{}, left, right)
+	r.die()
+	r.has(r.model.Requests()[0].Said, "Said by left", "Said by right")
+	r.run(job.Succeeded, llmtest.Steps(bash("cat a.txt r.txt >all")))
+	r.same(r.inWork("cat all"), "one\nleft\nright\n")
+
+	r.submit("clash", job.Spec{}, left, rival)
+	if _, err := r.try(t.Context()); !errors.As(err, new(job.Permanent)) || !strings.Contains(err.Error(), "conflict in a.txt") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSweepSparesRunningJobs(t *testing.T) {
+	r := newRig(t)
+	running, err := r.host.newFolder()
+	r.must(err)
+	defer running.remove()
+	dead, err := r.host.newFolder()
+	r.must(errors.Join(err, dead.lock.Close()))
+	r.sh(r.host.Dir, "mkdir job-of-the-user; chmod 0 "+dead.temp)
+	r.host.sweep()
+	r.same(r.sh(r.host.Dir, "ls -d job-*"), filepath.Base(running.path)+"\njob-of-the-user\n")
+	r.same(r.host.Scrub(errors.New("bad "+testKey+" and\n"+storeKey+" at 'https://me:pw@host/x'")), "bad [a key] and [a key] at 'https://host/x'")
+}
