@@ -43,7 +43,7 @@ func mcpReport(cmd *cobra.Command) *cobra.Command {
 			cmd.PrintErrln("There are no MCP servers. rein mcp add adds one.")
 		}
 		cfg, err := config.Load(config.Options{Trust: o.Trust})
-		if err != nil {
+		if err != nil || len(args) > 0 {
 			return err
 		}
 		if left := slices.DeleteFunc(cfg.Untrusted(), func(name string) bool { return !strings.Contains(name, "mcp") }); len(left) > 0 {

@@ -56,9 +56,9 @@ func (s *server) refresh(ctx context.Context, l *link) {
 	if l.stale.Swap(false) {
 		timed, cancel := context.WithTimeout(ctx, s.set.startTimeout)
 		defer cancel()
-		if err := s.list(timed, l); errors.Is(err, errSessionLost) {
-			l.end(errSessionLost)
-		} else if err != nil && ctx.Err() != nil {
+		if err := s.list(timed, l); errors.Is(err, errUndelivered) {
+			l.end(errUndelivered)
+		} else if err != nil && ctx.Err() != nil { // the next to ask may have more time
 			l.stale.Store(true)
 		}
 	}

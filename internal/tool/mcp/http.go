@@ -13,11 +13,6 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-var (
-	errLogin       = errors.New("it needs a login")
-	errSessionLost = errors.New("it has forgotten the session")
-)
-
 // refusedError is said as it is, without the words that the SDK puts around it.
 type refusedError struct{ error }
 
@@ -116,7 +111,7 @@ func (c *courier) send(original *http.Request, token string) (resp *http.Respons
 	}
 	if resp.Body = b; req.Method == http.MethodPost && req.Header.Get("Mcp-Session-Id") != "" && b.saysSessionLost(resp.StatusCode) {
 		b.Close()
-		return nil, errSessionLost
+		return nil, errUndelivered
 	}
 	return resp, nil
 }

@@ -1,9 +1,11 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -22,11 +24,20 @@ const (
 	// discoverPatience is how long a server may leave the opening request of
 	// the current revision unanswered, before it gets that of the older ones.
 	discoverPatience = 3 * time.Second
+	// quickFailure is how soon a start must have failed, for a search to try it again.
+	quickFailure = 2 * time.Second
 	// lastHandshake is the newest revision that opens with initialize.
 	lastHandshake = "2025-11-25"
 )
 
-var errTooLarge = fmt.Errorf("it sent a message of more than %d MiB", maxMessage>>20)
+// Why a link ends.
+var (
+	errClosed      = errors.New("rein is closing")
+	errRestarted   = errors.New("it was restarted")
+	errLogin       = errors.New("it needs a login")
+	errUndelivered = errors.New("the session was over before the request reached it")
+	errTooLarge    = errors.New("it sent a message of more than 32 MiB")
+)
 
 // link is one connection to a server.
 type link struct {
@@ -36,13 +47,16 @@ type link struct {
 	up      context.Context
 	markUp  context.CancelFunc
 	session *sdk.ClientSession
+	// slow says that the link took long to fail, and gone that nothing is left of it.
+	slow atomic.Bool
+	gone chan struct{}
 
 	stale   atomic.Bool   // the server's lists have changed
 	listing chan struct{} // held while they are fetched
 }
 
 func newLink(ctx context.Context) *link {
-	l := &link{listing: make(chan struct{}, 1)}
+	l := &link{gone: make(chan struct{}), listing: make(chan struct{}, 1)}
 	l.life, l.end = context.WithCancelCause(ctx)
 	l.up, l.markUp = context.WithCancel(l.life)
 	return l
@@ -58,14 +72,21 @@ func (l *link) wait(ctx context.Context) error {
 	}
 }
 
-// run is the life of a link.
-func (s *server) run(l *link) {
+// run is the life of a link. It begins once the one before, if any, is gone,
+// since two of a server may want the same port or lock.
+func (s *server) run(l, before *link) {
+	defer close(l.gone)
+	if before != nil {
+		<-before.gone
+	}
+	defer time.AfterFunc(quickFailure, func() { l.slow.Store(true) }).Stop()
 	// The wire outlasts a working link by the time that it takes to say goodbye.
 	wire, cut := context.WithCancel(context.Background())
 	defer cut()
 	cutAtOnce := context.AfterFunc(l.life, cut)
 	timer := time.AfterFunc(s.set.startTimeout, func() {
-		l.end(fmt.Errorf("it was not ready within %v (MCP_TIMEOUT)", s.set.startTimeout))
+		l.slow.Store(true)
+		s.report(l, "is not available", fmt.Errorf("it was not ready within %v (MCP_TIMEOUT)", s.set.startTimeout))
 	})
 	session, err := s.connect(wire, l)
 	if err == nil {
@@ -73,11 +94,11 @@ func (s *server) run(l *link) {
 		err = s.list(l.life, l)
 	}
 	if timer.Stop(); err != nil {
-		s.report(l, err)
+		s.report(l, "is not available", err)
 	} else {
 		cutAtOnce()
 		l.markUp()
-		go func() { s.report(l, closed(session.Wait())) }()
+		go func() { s.report(l, "has stopped, and starts again when it is needed", cmp.Or(session.Wait(), io.EOF)) }()
 	}
 	if <-l.life.Done(); session != nil {
 		defer time.AfterFunc(farewell, cut).Stop()
@@ -86,26 +107,15 @@ func (s *server) run(l *link) {
 }
 
 // report ends a link, and tells the user why unless rein wanted it so.
-func (s *server) report(l *link, err error) {
-	if l.life.Err() != nil {
-		if err = context.Cause(l.life); errors.Is(err, errClosed) || errors.Is(err, errSessionLost) || errors.Is(err, errRestarted) {
-			return
-		}
-	}
+func (s *server) report(l *link, what string, err error) {
 	if ended, ok := errors.AsType[*endedError](err); ok {
 		err = ended
 	}
-	s.set.notify("The MCP server %s is not available: %s", s.key, s.explain(err))
-	l.end(err)
-}
-
-var errRestarted = errors.New("it was restarted")
-
-func closed(err error) error {
-	if err == nil {
-		return errors.New("it closed the connection")
+	err = cmp.Or(context.Cause(l.life), err)
+	if !errors.Is(err, errClosed) && !errors.Is(err, errUndelivered) && !errors.Is(err, errRestarted) {
+		s.set.notify("The MCP server %s %s: %s", s.key, what, s.explain(err))
 	}
-	return err
+	l.end(err)
 }
 
 // connect opens a session in the newest way that the server takes.

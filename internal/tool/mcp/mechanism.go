@@ -77,6 +77,11 @@ func (v *view) late(ctx context.Context, name string) (tools []*agent.Tool) {
 	if name != "" {
 		return slices.DeleteFunc(slices.Clone(v.resourceTools()), func(t *agent.Tool) bool { return t.Name != name })
 	}
+	for _, s := range v.all() {
+		if ctx.Err() == nil {
+			s.retry()
+		}
+	}
 	v.settle(ctx)
 	resources := false
 	for _, s := range v.all() {

@@ -44,8 +44,12 @@ func (p program) Connect(ctx context.Context) (sdk.Connection, error) {
 	writing, stopWriting := context.WithCancel(s.life)
 	go func() {
 		defer stdin.Close()
-		s.drain(writing, func(_ jsonrpc.Message, text []byte) {
-			_, _ = stdin.Write(append(text, '\n')) // if it has ended, its exit says more
+		s.drain(writing, func(message jsonrpc.Message, text []byte) {
+			_, err := stdin.Write(append(text, '\n'))
+			// A call can go to the next process. Of any other failure, the exit says more.
+			if request, ok := message.(*jsonrpc.Request); ok && err != nil && request.Method == "tools/call" {
+				s.receive(&jsonrpc.Response{ID: request.ID, Error: errUndelivered})
+			}
 		})
 	}()
 	kill := s.hangUp

@@ -118,7 +118,8 @@ func (p prompt) bind(text string) (map[string]string, error) {
 		if len(open) == 1 && rest != "" {
 			word, rest = text, ""
 		}
-		values[open[i].Name], text, open = word, rest, slices.Delete(open, i, i+1)
+		values[open[i].Name], text = word, rest
+		open = slices.Delete(open, i, i+1)
 	}
 	for _, a := range open {
 		if a.Required {

@@ -43,11 +43,19 @@ func (s *server) start(again bool) *link {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.link == nil || again && s.link.life.Err() != nil {
-		l := newLink(s.set.life)
+		l, before := newLink(s.set.life), s.link
 		s.link = l
-		s.set.spawn(func() { s.run(l) })
+		s.set.spawn(func() { s.run(l, before) })
 	}
 	return s.link
+}
+
+// retry starts a server that has never been ready again, if that costs little.
+// The user may have mended it, or logged in.
+func (s *server) retry() {
+	if s.known() == noCatalog && !s.start(false).slow.Load() {
+		s.start(true)
+	}
 }
 
 // known returns what the server was last known to offer.
@@ -78,10 +86,10 @@ func request[T any](ctx context.Context, s *server, u *use, send func(context.Co
 		}
 		done := s.begin(ctx, l, u)
 		result, err = send(u.ctx, l.session)
-		if err = done(err); !errors.Is(err, errSessionLost) {
+		if err = done(err); !errors.Is(err, errUndelivered) {
 			break
 		}
-		l.end(errSessionLost)
+		l.end(errUndelivered)
 	}
 	return result, s.failure(ctx, err)
 }
@@ -103,8 +111,8 @@ func (s *server) begin(ctx context.Context, l *link, u *use) (done func(error) e
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.uses = slices.DeleteFunc(s.uses, func(other *use) bool { return other == u })
-		if err == nil {
-			return nil
+		if err == nil || errors.Is(err, errUndelivered) {
+			return err
 		}
 		ended, died := errors.AsType[*endedError](err)
 		switch cause := context.Cause(ctx); {

@@ -8,6 +8,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -48,8 +49,6 @@ type Servers struct {
 	notices []string  // for the user
 	noticed map[string]bool
 }
-
-var errClosed = errors.New("rein is closing")
 
 // Open reads the configuration, and adds its files to the boundary of ws. It
 // starts nothing. A fault in one server's entry fails that server only.
@@ -146,7 +145,10 @@ func (set *Servers) named(name string) (*server, error) {
 		}
 		keys = append(keys, s.key)
 	}
-	return nil, fmt.Errorf("there is no MCP server named %q. The servers are: [%s]", name, strings.Join(keys, ", "))
+	if slices.Contains(set.cfg.Untrusted(), config.MCPGrant(config.MCPFile, name, nil).Name) {
+		return nil, fmt.Errorf("the MCP server %q is the project's, and needs the user's trust: rein trust", name)
+	}
+	return nil, fmt.Errorf("there is no MCP server named %q. The servers are: %s", name, cmp.Or(strings.Join(keys, ", "), "none"))
 }
 
 // owner returns the server that a tool or a prompt with this name would belong to, or nil.
