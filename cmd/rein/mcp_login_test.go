@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 
@@ -92,9 +91,9 @@ func (g *mcpGuarded) logIn(t *trial, paste bool) {
 	t.must(err)
 	t.must(p.Start())
 	lines := bufio.NewScanner(printed)
-	for lines.Scan() && !strings.HasPrefix(lines.Text(), g.url) {
-		t.Log(lines.Text())
-	}
+	lines.Scan()
+	t.has(lines.Text(), "Open this page")
+	lines.Scan()
 	page, err := url.Parse(lines.Text())
 	t.must(err)
 	asked := page.Query()

@@ -87,8 +87,8 @@ func mcpSample() *sdk.Server {
 		return strings.Repeat("row 12345 is as it should be\n", 90_000) + "ERROR: the needle\n" + strings.Repeat("row 12345 is as it should be\n", 90_000)
 	})
 	says("endless", func() string { return strings.Repeat("x", 33<<20) })
-	add("mixed", func(context.Context, request) *sdk.CallToolResult {
-		return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{
+	add("mixed", func(_ context.Context, r request) *sdk.CallToolResult {
+		return &sdk.CallToolResult{IsError: bytes.Contains(r.Params.Arguments, []byte("fail")), Content: []sdk.Content{
 			mcpPNG(10), mcpPNG(3000), &sdk.ImageContent{MIMEType: "image/png", Data: []byte("damaged")},
 			&sdk.ResourceLink{URI: "note://linked", Name: "linked"}, &sdk.EmbeddedResource{Resource: &sdk.ResourceContents{URI: "note://in", Text: "embedded"}},
 		}}

@@ -129,7 +129,7 @@ func TestMCPResults(tt *testing.T) {
 	e := t.run(func(r *llmtest.Request) llmtest.Reply {
 		switch r.N {
 		case 0:
-			return llmtest.Use(call("mcp__s__huge", args{}), call("mcp__s__mixed", args{}))
+			return llmtest.Use(call("mcp__s__huge", args{}), call("mcp__s__mixed", args{}), call("mcp__s__mixed", args{"fail": true}))
 		case 1:
 			saved = regexp.MustCompile(`/\S+\.txt`).FindString(r.Results[0].Text)
 			return llmtest.Use(bash("grep -c row "+saved), call("Read", args{"file_path": regexp.MustCompile(`/\S+\.png`).FindString(r.Results[1].Text)}))
@@ -140,7 +140,8 @@ func TestMCPResults(tt *testing.T) {
 	t.has(huge.Text, "ERROR: the needle")
 	equal(t, len(huge.Text) < 21_000 && len(t.get(saved)) > 5_000_000, true)
 	t.has(mixed.Text, "7 bytes of image/png", "note://linked", "embedded")
-	equal(t, mixed.IsError && len(mixed.Media) == 1, true)
+	equal(t, len(mixed.Media), 1)
+	equal(t, e.requests[1].Results[2].IsError && strings.Count(e.requests[1].Results[2].Text, ".png") == 3, true)
 	equal(t, after[0].Text, "180000")
 	t.has(after[1].Text, "Scaled from 3000")
 }

@@ -3,6 +3,7 @@ package deferred
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 
 	"rein/agent"
@@ -17,27 +18,26 @@ type official struct{ llm.Model }
 
 func (official) Info() llm.Info { return llm.Lookup(llm.DefaultModel) }
 
-func TestProviderRevealsADeferredTool(t *testing.T) {
+var forecast = agent.NewTool("Forecast", "Tells the weather.", nil, func(context.Context, *agent.Call, struct{}) (agent.Result, error) {
+	return agent.Text("rain"), nil
+})
+
+// play runs an agent that has m, and returns its requests.
+func play(t *testing.T, m agent.Mechanism, replies ...llmtest.Reply) []*llmtest.Request {
 	check := func(err error) {
 		t.Helper()
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	server, err := llmtest.Start(llmtest.Steps(
-		llmtest.Use(llmtest.Call{Name: "ToolSearch", Input: searchInput{Query: "weather"}}),
-		llmtest.Reply{Thinking: "hm", Calls: []llmtest.Call{{Name: "Forecast"}}}))
+	server, err := llmtest.Start(llmtest.Steps(replies...))
 	check(err)
 	defer server.Close()
 	model, err := anthropic.New(official{}.Info(), anthropic.Config{BaseURL: server.URL, Key: "made-up"})
 	check(err)
 	log, err := session.Store(t.TempDir()).Create("/")
 	check(err)
-	forecast := agent.NewTool("Forecast", "Tells the weather.", nil, func(context.Context, *agent.Call, struct{}) (agent.Result, error) {
-		return agent.Text("rain"), nil
-	})
-	forecast.Deferred = true
-	a, err := agent.New(agent.Config{Model: official{model}, Log: log, Mechanisms: []agent.Mechanism{New(), {Tools: []*agent.Tool{forecast}}}})
+	a, err := agent.New(agent.Config{Model: official{model}, Log: log, Mechanisms: []agent.Mechanism{New(), m}})
 	check(err)
 	defer a.Close()
 
@@ -45,8 +45,50 @@ func TestProviderRevealsADeferredTool(t *testing.T) {
 	if outcome := a.Run(t.Context()); outcome.Reason != agent.Completed {
 		t.Fatal(outcome.Detail)
 	}
-	r := server.Requests()
+	return server.Requests()
+}
+
+func search(query string) llmtest.Reply {
+	return llmtest.Use(llmtest.Call{Name: "ToolSearch", Input: searchInput{Query: query}})
+}
+
+func TestProviderRevealsADeferredTool(t *testing.T) {
+	deferred := *forecast
+	deferred.Deferred = true
+	r := play(t, agent.Mechanism{Tools: []*agent.Tool{&deferred}}, search("weather"), llmtest.Reply{Thinking: "hm", Calls: []llmtest.Call{{Name: "Forecast"}}})
 	if !slices.Equal(r[2].Tools, []string{"ToolSearch"}) || !slices.Equal(r[1].Results[0].Tools, []string{"Forecast"}) || r[2].Result() != "rain" {
 		t.Errorf("listed %q, found %+v, got %q", r[2].Tools, r[1].Results, r[2].Result())
+	}
+}
+
+func TestLateToolGoesThroughUseTool(t *testing.T) {
+	late := func(ctx context.Context, _ string) []*agent.Tool {
+		if ctx.Err() != nil {
+			return []*agent.Tool{agent.Absent("Forecast", "It is on its way.")}
+		}
+		return []*agent.Tool{forecast}
+	}
+	r := play(t, agent.Mechanism{Late: late}, search("weather"), llmtest.Use(llmtest.Call{Name: "UseTool", Raw: `{"name": "Forecast", "input": null}`}))
+	if !slices.Equal(r[0].Tools, []string{"ToolSearch", "UseTool"}) || !r[1].Has("Tells the weather.") || r[2].Result() != "rain" {
+		t.Errorf("listed %q, found %+v, got %q", r[0].Tools, r[1].Results, r[2].Result())
+	}
+}
+
+// The slow tool comes only to a search that waits with no limit.
+func TestSearchWaitsLongOnlyForWhatItMayNeed(t *testing.T) {
+	late := func(ctx context.Context, _ string) []*agent.Tool {
+		slow := agent.Absent("Slow", "Slow is on its way.")
+		if _, limited := ctx.Deadline(); limited {
+			<-ctx.Done()
+		} else if ctx.Err() == nil {
+			slow = agent.NewTool[struct{}]("Slow", "Tells the tides.", nil, nil)
+		}
+		return []*agent.Tool{forecast, slow}
+	}
+	r := play(t, agent.Mechanism{Late: late}, llmtest.Use(slices.Concat(search("weather").Calls, search("weather slow").Calls, search("tides").Calls)...))
+	for i, want := range []string{"Slow is on its way.", "Tells the tides.", "Tells the tides."} {
+		if got := r[1].Results[i].Text; !strings.Contains(got, want) {
+			t.Errorf("search %d lacks %q: %s", i, want, got)
+		}
 	}
 }

@@ -175,6 +175,7 @@ func (s *server) caller(name string) func(context.Context, *agent.Call, json.Raw
 			return agent.Result{}, err
 		}
 		r := s.newRendering(call.Agent)
+		r.failed = reply.IsError
 		for _, content := range reply.Content {
 			r.add(content)
 		}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -30,7 +31,10 @@ func (s *server) connectHTTP(wire context.Context, client *sdk.Client) (session 
 	web := &http.Client{Transport: c}
 	if s.entry.transport() == HTTP {
 		session, err = client.Connect(wire, &sdk.StreamableClientTransport{Endpoint: s.entry.URL, HTTPClient: web, MaxEventSize: maxMessage}, nil)
-		if err == nil || s.entry.Type != "" || errors.Is(err, errLogin) {
+		if err != nil && c.turnedAway.Load() { // the SDK reports only on the last opening that it tried
+			return nil, errLogin
+		}
+		if err == nil || s.entry.Type != "" {
 			return session, err
 		}
 	}
@@ -55,6 +59,8 @@ type courier struct {
 	header http.Header
 	login  login
 	next   *http.Transport
+	// turnedAway says that some request has lacked a login.
+	turnedAway atomic.Bool
 }
 
 // RoundTrip implements [http.RoundTripper].
@@ -76,6 +82,7 @@ func (c *courier) RoundTrip(req *http.Request) (*http.Response, error) {
 			return resp, err
 		}
 		if resp.Body.Close(); token == "" || refused != "" || resp.StatusCode != http.StatusUnauthorized {
+			c.turnedAway.Store(true)
 			return nil, errors.Join(errLogin, c.login.noteChallenge(resp.Header.Values("WWW-Authenticate")))
 		}
 		refused = token

@@ -40,6 +40,7 @@ type rendering struct {
 	dir    string // for what is too large, or not text
 	texts  []string
 	images []llm.Block
+	failed bool // an error can hold text only
 }
 
 func (s *server) newRendering(a *agent.Agent) *rendering {
@@ -98,7 +99,7 @@ func (r *rendering) addBytes(mediaType string, data []byte) {
 		r.say(string(data))
 		return
 	}
-	if format := fittingImage(data); format != "" && len(r.images) < maxImages {
+	if format := fittingImage(data); format != "" && len(r.images) < maxImages && !r.failed {
 		r.images = append(r.images, llm.Media("image/"+format, data))
 		return
 	}

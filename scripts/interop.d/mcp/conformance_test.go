@@ -97,7 +97,9 @@ func (u *user) useTools(scenario string, g given) error {
 		if err != nil {
 			return err
 		}
-		var shown struct{ Schema args `json:"input_schema"` }
+		var shown struct {
+			Schema args `json:"input_schema"`
+		}
 		if err := json.Unmarshal([]byte(strings.Split(r.Result(), "\n")[1]), &shown); err != nil {
 			return err
 		}

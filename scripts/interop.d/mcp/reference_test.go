@@ -4,8 +4,11 @@ package mcp
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"image"
+	"image/png"
 	"net"
 	"os"
 	"os/exec"
@@ -88,7 +91,7 @@ func TestEverything(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := userOf(t, entry(t)).expect(t, "/mcp__s__args-prompt Oslo",
-				step{tool("get-tiny-image", args{}), "image"},
+				step{tool("get-tiny-image", args{}), "bytes of image/png are in"}, // its checksum is wrong, so it is only saved
 				step{search("sum of two numbers"), "mcp__s__get-sum"},
 				step{tool("echo", args{"message": "你好"}), "Echo: 你好"},
 				step{tool("get-sum", args{"a": 2, "b": "x"}), "expected number"},
@@ -99,8 +102,8 @@ func TestEverything(t *testing.T) {
 				step{read("demo://resource/dynamic/text/2"), "Resource 2"},
 				step{llmtest.Call{Name: "ListMcpResourcesTool"}, "demo://resource/static/document/"},
 				step{tool("get-env", args{}), "HOME"})
-			if len(r.Results[0].Media) != 1 || !r.Has("weather in Oslo") || r.Has("made-up-key") {
-				t.Errorf("an image and the prompt should be in the request, and no key:\n%.5000s", r.Body)
+			if !r.Has("weather in Oslo") || r.Has("made-up-key") {
+				t.Errorf("the prompt should be in the request, and no key:\n%.5000s", r.Body)
 			}
 		})
 	}
@@ -110,13 +113,17 @@ func TestFilesystem(t *testing.T) {
 	dir := t.TempDir()
 	note, log := filepath.Join(dir, "note.txt"), filepath.Join(dir, "big.log")
 	check(t, os.WriteFile(log, []byte(strings.Repeat("request 1234 was served\n", 220_000)+"FATAL: the end\n"), 0o644))
+	var picture bytes.Buffer
+	check(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
+	check(t, os.WriteFile(filepath.Join(dir, "a.png"), picture.Bytes(), 0o644))
 	r := userOf(t, stdio(node("server-filesystem", dir))).expect(t, "go",
 		step{tool("read_text_file", args{"path": log}), "FATAL: the end"},
+		step{tool("read_media_file", args{"path": filepath.Join(dir, "a.png")}), ""},
 		step{tool("write_file", args{"path": note, "content": "one\n"}), "note.txt"},
 		step{tool("edit_file", args{"path": note, "edits": []args{{"oldText": "one", "newText": "två"}}}), "+två"},
 		step{tool("list_directory", args{"path": dir}), "[FILE] note.txt"},
 		step{tool("list_directory", args{"path": t.TempDir()}), "Access denied"})
-	if text, _ := os.ReadFile(note); string(text) != "två\n" || len(r.Results[0].Text) > 21_000 {
-		t.Errorf("the note holds %q, and the log took %d bytes", text, len(r.Results[0].Text))
+	if text, _ := os.ReadFile(note); string(text) != "två\n" || len(r.Results[0].Text) > 21_000 || len(r.Results[1].Media) != 1 {
+		t.Errorf("the note holds %q, the log took %d bytes, and %d images came", text, len(r.Results[0].Text), len(r.Results[1].Media))
 	}
 }
