@@ -26,8 +26,8 @@ import (
 )
 
 const (
-	// Text of up to untouched bytes goes to the model as it is, and more is folded to foldBudget.
-	untouched, foldBudget = 29_000, 20_000
+	// Text of up to untouched bytes goes to the model as it is, and more as a preview.
+	untouched, preview = 29_000, 20_000
 	// Images within these bounds go to the model. Others are saved, for Read to scale.
 	maxImages, maxImageSide, maxImageBytes = 8, 2000, 3_750_000
 	// maxSaved bounds what one session keeps on disk.
@@ -121,13 +121,16 @@ func fittingImage(data []byte) string {
 }
 
 // finish returns the blocks. Text beyond the limit, or beyond room if that is
-// not zero, is folded as a command's output is, and saved in full.
+// not zero, is saved, and folded as a command's output is. Its start is shown
+// too, since folding leaves little of prose or of a list of records.
 func (r *rendering) finish(room int) []llm.Block {
 	text := strings.Join(r.texts, "\n")
 	if limit := min(cmp.Or(room, untouched), untouched); len(text) > limit {
-		whole, budget := indent([]byte(text)), min(foldBudget, limit*3/4)
-		folded, _, _ := reduce.Fold(bytes.NewReader(whole), reduce.Options{Budget: budget, Listing: true}) // reading memory cannot fail
-		text = fmt.Sprintf("%s\n[All %d bytes %s]", folded, len(whole), r.save(whole, "txt"))
+		whole, half := indent([]byte(text)), min(preview, limit*3/4)/2
+		folded, _, _ := reduce.Fold(bytes.NewReader(whole), reduce.Options{Budget: half, Listing: true}) // reading memory cannot fail
+		start := clip.Head(string(whole[:min(len(whole), half+utf8.UTFMax)]), half)
+		text = fmt.Sprintf("%s\n[That is the start, into line %d. Here is the whole, folded:]\n%s\n[All %d bytes %s]",
+			start, 1+strings.Count(start, "\n"), folded, len(whole), r.save(whole, "txt"))
 	}
 	if text == "" && len(r.images) > 0 {
 		return r.images
