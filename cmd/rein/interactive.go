@@ -18,6 +18,9 @@ func runInteractive(cmd *cobra.Command, o tui.Options) error {
 	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
 		return usageError{errors.New(`there is no terminal to talk on, so give the task with -p, as in: rein -p "fix the bug in app.py". rein --help lists the commands`)}
 	}
+	if err := enterWorktree(&o.Agent); err != nil {
+		return err
+	}
 	o.Version, o.Subcommand = version(), runSubcommand
 	return tui.Run(cmd.Context(), o)
 }

@@ -3,16 +3,44 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"rein"
 	"rein/internal/clip"
 	"rein/internal/config"
 	"rein/internal/crew/worktree"
 	"rein/internal/guard/permission"
 	"rein/internal/jsonx"
 )
+
+// enterWorktree moves the process to the worktree that o names, if any, since
+// the terminal and its slash commands go by the process's folder.
+func enterWorktree(o *rein.Options) error {
+	if o.Worktree == "" {
+		return nil
+	}
+	dir, err := rein.WorkDir(*o)
+	if err != nil {
+		return err
+	}
+	files := []*string{&o.Settings}
+	for i := range o.MCPConfig {
+		files = append(files, &o.MCPConfig[i])
+	}
+	for _, file := range files {
+		if _, err := os.Stat(*file); err == nil { // else it is JSON
+			if *file, err = filepath.Abs(*file); err != nil {
+				return err
+			}
+		}
+	}
+	o.Worktree = ""
+	return os.Chdir(dir)
+}
 
 // worktreeKeeper is a command at work on the project's worktrees.
 type worktreeKeeper struct {

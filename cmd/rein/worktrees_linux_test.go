@@ -92,3 +92,20 @@ func TestWorktreesSideBySide(t *testing.T) {
 		equal(t.trial, t.sh("git log --all --format=%s | grep -c work; git worktree list | wc -l; cat file"), "9\n4\none\n")
 	})
 }
+
+func TestWorktreeInTheTerminal(tt *testing.T) {
+	t := worktreeTrial(tt)
+	t.put("flags.log", `{"permissions": {"deny": ["Bash(curl *)"]}}`) // which the worktree lacks
+	t.play(llmtest.Use(worktreeWrite("home", "x")))
+	s := tuiOpen(t, llmtest.Steps(llmtest.Use(worktreeWrite("away", "x")), llmtest.Say("Written.")), "-w", "w", "--settings", "flags.log")
+	s.press("go", tuiEnter)
+	s.idle("Written.", "rein/w/work")
+	away := t.worktreeOnly().Dir + "/away"
+	equal(t, t.exists(away), true)
+	s.press(tuiEsc, tuiEsc)
+	s.see("Rewind to before", "away")
+	s.press(tuiEnter)
+	s.answer("1")
+	s.idle("Rewound")
+	equal(t, [2]bool{t.exists(away), t.exists("home")}, [2]bool{false, true})
+}

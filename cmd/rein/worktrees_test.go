@@ -276,3 +276,9 @@ func TestWorktreeAgentRulesGoByTheType(tt *testing.T) {
 	t.has(results[0].Text, "the deny rule Agent(general-purpose)")
 	t.has(results[1].Text, "the deny rule Task(explore)")
 }
+
+func TestWorktreeSharesTheProjectsMemory(tt *testing.T) {
+	t := worktreeTrial(tt)
+	t.playWith([]string{"-w", "w"}, llmtest.Use(memoryCall("save", "setup", "Tests need make db.")))
+	t.has(t.play().last().System, "Tests need make db.")
+}

@@ -33,9 +33,9 @@ type Notes struct {
 	secrets []string
 }
 
-// ProjectNotes are for one project.
+// ProjectNotes are for one project, and its worktrees.
 func ProjectNotes(cfg *config.Config) Notes {
-	return Notes{"project", filepath.Join(cfg.ProjectState, "memory"), cfg.Secrets()}
+	return Notes{"project", filepath.Join(cfg.Project().ProjectState, "memory"), cfg.Secrets()}
 }
 
 // UserNotes are for all of the user's projects.
