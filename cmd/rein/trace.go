@@ -14,7 +14,7 @@ import (
 	"rein/internal/telemetry"
 )
 
-func traceCommands() []*cobra.Command { return []*cobra.Command{traceCommand()} }
+func traceCommands() []*cobra.Command { return []*cobra.Command{traceCommand(), usageCommand()} }
 
 func traceCommand() *cobra.Command {
 	var page string

@@ -1,5 +1,3 @@
-// Package telemetry logs what a trace needs beyond the conversation, and sends
-// spans to an OpenTelemetry collector if the environment names one.
 package telemetry
 
 import (
