@@ -35,6 +35,9 @@ type exporter struct {
 	settings
 	keys   func() []string
 	client *http.Client
+	// hirings holds the spanID of each call that may start a child, by the
+	// call's id. A child in the background starts after its call has ended.
+	hirings sync.Map
 
 	start   sync.Once
 	abandon context.CancelFunc

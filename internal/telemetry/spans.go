@@ -187,6 +187,9 @@ func (t *tracer) beginCall(call *agent.Call) *span {
 	s.set("gen_ai.tool.name", call.Tool.Name)
 	s.set("gen_ai.tool.call.id", call.ID)
 	s.set("gen_ai.tool.type", "function")
+	if call.Tool.Name == "Agent" {
+		t.hirings.Store(call.ID, s.spanID)
+	}
 	return s
 }
 

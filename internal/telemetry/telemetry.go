@@ -33,7 +33,6 @@ type Source func(llm.Model) (provider, host string)
 // running is a call under way. The watcher's lock guards its questions.
 type running struct {
 	agent, id string
-	span      *span
 	questions []*question
 }
 
@@ -83,14 +82,12 @@ func (w *Watcher) Mechanism(child *agent.Child) agent.Mechanism {
 	return m
 }
 
-// spanOf returns that of the call which is starting a child, or else the one
+// spanOf returns that of the call which started a child, or else the one
 // that rein itself was started under.
 func (w *Watcher) spanOf(child *agent.Child) spanID {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, r := range w.running {
-		if child != nil && r.id == child.CallID {
-			return r.span.spanID
+	if child != nil {
+		if id, ok := w.exporter.hirings.Load(child.CallID); ok {
+			return id.(spanID)
 		}
 	}
 	return w.exporter.parent
@@ -214,14 +211,14 @@ func (r *recorder) call(ctx context.Context, call *agent.Call, next agent.ToolFu
 	r.mu.Lock()
 	inReply := r.reply != nil && slices.ContainsFunc(r.reply.Content, func(b llm.Block) bool { return b.ID == call.ID })
 	r.mu.Unlock()
-	began, run := time.Now(), &running{agent: call.Agent.ID(), id: call.ID, span: r.tracer.beginCall(call)}
+	began, run, span := time.Now(), &running{agent: call.Agent.ID(), id: call.ID}, r.tracer.beginCall(call)
 	r.begin(run)
 	defer func() { // also if the tool panics
 		logged := ledger.Call{ID: call.ID, Tool: call.Tool.Name, Span: ledger.Since(began), Questions: r.end(run)}
 		if !inReply {
 			logged.Input, logged.Failed = call.Input, result.IsError
 		}
-		r.tracer.endCall(run.span, call, result, logged.Questions)
+		r.tracer.endCall(span, call, result, logged.Questions)
 		result.Records = append(result.Records, ledger.Called.New(logged))
 	}()
 	return next(ctx, call)

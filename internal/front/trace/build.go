@@ -110,8 +110,8 @@ func (b *builder) message(r *session.Record) {
 		b.step(r)
 	case session.FromTool:
 		b.result(r)
-	case session.FromUser:
-		b.add(promptItem, "prompt", r.Time).Text = textOf(r.Message.Content)
+	case session.FromUser, "parent":
+		b.add(promptItem, "prompt", r.Time).Text = cmp.Or(textOf(r.Message.Content), "(a command to rein)")
 	default:
 		it := b.add(noteItem, r.From, r.Time)
 		it.Text = strings.TrimSpace(reminderTags.Replace(textOf(r.Message.Content)))
