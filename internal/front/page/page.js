@@ -61,7 +61,7 @@ export function formatTokens(n) {
  */
 export function formatDollars(known, unknown) {
   const amount = Math.abs(known);
-  const text = `${known < 0 ? "-" : ""}$${amount.toFixed(amount > 0 && amount < 1 ? 4 : 2)}`;
+  const text = known > 0 && known < 0.00005 ? "<$0.0001" : `${known < 0 ? "-" : ""}$${amount.toFixed(amount > 0 && amount < 1 ? 4 : 2)}`;
   if (!unknown) return text;
   return known === 0 ? "unknown" : `${text} + unknown`;
 }

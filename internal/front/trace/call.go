@@ -83,6 +83,9 @@ func (b *builder) result(r *session.Record) {
 	for _, block := range r.Message.Content {
 		if call := b.open(block.ID); call != nil {
 			call.Text, call.Failed, call.Diff = textOf(block.Content), block.IsError, gjson.GetBytes(r.Data, "diff").Str
+			if call.Diff != "" && gjson.GetBytes(r.Data, "diff_cut").Bool() {
+				call.Diff += "\n[the log has only this much of the diff]"
+			}
 		}
 	}
 }

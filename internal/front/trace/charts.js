@@ -217,7 +217,7 @@ export function drawCharts({ agent, items }, open) {
   const { spends, compactions, priced } = tally(items, steps.length);
   draw("window", "Window, in tokens", { cached: "from the cache", fresh: "new", limit: "compacts at", compaction: "compaction" }, {
     cached: columns(cached, top), fresh: columns(sizes, top, cached), limit: nearLimit ? curve(limits, top) : "",
-    compaction: compactions.map((step) => `M${(step * boxWidth) / Math.max(1, steps.length)} ${boxHeight}v-8`).join(""),
+    compaction: compactions.map((step) => `M${(step * boxWidth) / Math.max(1, steps.length)} ${boxHeight}V${compactions.length > 8 ? 92 : 0}`).join(""),
   }, upright(top, formatTokens));
 
   let total = 0;

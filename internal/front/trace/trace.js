@@ -48,7 +48,7 @@ function drawHeader() {
   add("Calls", count("call").toLocaleString("en"), some(count("call", true), "failed", "failed"));
   if (!sum) return;
   add("Tokens in", formatTokens(promptTokens(sum)), `${cachedShare(sum)} cached`, `${formatTokens(sum.output_tokens)} out`);
-  add("Cost", dollars(sum.cost), sum.saved.known ? `caching saved ${dollars(sum.saved)}` : "");
+  add("Cost", dollars(sum.cost), sum.saved.known || sum.saved.unknown ? `caching saved ${dollars(sum.saved)}` : "");
 }
 
 const search = /** @type {HTMLInputElement} */ (byId("search"));

@@ -59,7 +59,9 @@ func (d Dollars) String() string {
 		sign = "-"
 	}
 	known := fmt.Sprintf("%s$%.2f", sign, amount)
-	if 0 < amount && amount < 1 {
+	if 0 < d.Known && d.Known < 0.00005 {
+		known = "<$0.0001"
+	} else if 0 < amount && amount < 1 {
 		known = fmt.Sprintf("%s$%.4f", sign, amount)
 	}
 	switch {
