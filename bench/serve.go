@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -17,6 +18,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -42,11 +44,12 @@ func serveMany(r *rig) {
 		r.put(fmt.Sprintf("f%d.go", i), source(i, 200))
 	}
 	r.commit()
-	var begun, ended sync.WaitGroup
-	begun.Add(servedSessions)
-	r.model.Play(servedScript(&begun))
+	var ended sync.WaitGroup
+	begun, release := context.WithCancel(context.Background())
+	r.model.Play(servedScript(begun, release))
 	model := httptest.NewServer(paced(r.model))
 	defer model.Close()
+	defer release()
 	c, stop := startServer(r, model.URL)
 	defer stop()
 	if r.err != nil {
@@ -84,7 +87,8 @@ func serveMany(r *rig) {
 }
 
 // servedScript holds each session, after its first command, until all are that far.
-func servedScript(begun *sync.WaitGroup) llmtest.Script {
+func servedScript(begun context.Context, release func()) llmtest.Script {
+	var arrived atomic.Int32
 	var released sync.Mutex
 	return func(req *llmtest.Request) llmtest.Reply {
 		step := req.Count("wc -l ")
@@ -93,8 +97,10 @@ func servedScript(begun *sync.WaitGroup) llmtest.Script {
 		case 0:
 			reply.Text = ""
 		case 1:
-			begun.Done()
-			begun.Wait()
+			if arrived.Add(1) == servedSessions {
+				release()
+			}
+			<-begun.Done()
 			released.Lock() // one by one over the length of a reply, since real sessions are not in step
 			time.Sleep(servedDeltas * servedPace / servedSessions)
 			released.Unlock()

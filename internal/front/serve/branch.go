@@ -49,7 +49,10 @@ func (h *hosted) withTree(ctx context.Context, do func(*worktree.Repo, *worktree
 // commit puts the session's work on its branch, where it can be collected.
 func (h *hosted) commit(ctx context.Context) {
 	err := h.withTree(ctx, func(_ *worktree.Repo, t *worktree.Tree) error {
-		_, err := t.Commit(ctx, h.Title)
+		tip, err := t.Commit(ctx, h.Title)
+		if err == nil && tip != t.Base {
+			h.update(func() { h.Take = t.TakeCommand(tip) })
+		}
 		return err
 	})
 	if err != nil && ctx.Err() == nil {

@@ -14,6 +14,8 @@ import (
 	"rein/agent"
 	"rein/internal/clip"
 	"rein/internal/crew/worktree"
+	"rein/internal/guard/permission"
+	"rein/internal/provider"
 	"rein/session"
 )
 
@@ -44,7 +46,13 @@ func (s *server) create(ctx context.Context, o order) (*hosted, error) {
 	if err := s.spend.check(); err != nil {
 		return nil, err
 	}
-	h := &hosted{server: s, record: record{Version: recordVersion, AskedModel: o.Model, AskedMode: o.Mode}}
+	if err := s.tryModel(ctx, cmp.Or(o.Model, s.Agent.Model)); err != nil {
+		return nil, cannotOpen(err)
+	}
+	h := &hosted{server: s, record: record{Version: recordVersion, AskedModel: o.Model}}
+	if h.Mode = o.Mode; o.Mode != string(permission.Plan) { // which lasts only until the plan is approved
+		h.AskedMode = o.Mode
+	}
 	h.Title, h.Created = clip.Line(cmp.Or(strings.TrimSpace(o.Title), o.Prompt), 120), time.Now().UTC()
 	if inWorktree {
 		h.Worktree = worktree.Slug(h.Title) + "-" + strings.ToLower(rand.Text()[:6])
@@ -59,6 +67,18 @@ func (s *server) create(ctx context.Context, o order) (*hosted, error) {
 		s.sessions[h.ID] = h
 	}
 	return h, err
+}
+
+// tryModel finds a missing key or a mistyped name before a worktree is made for nothing.
+func (s *server) tryModel(ctx context.Context, name string) error {
+	providers, err := provider.Load(s.cfg)
+	if err == nil {
+		name, err = providers.Chosen(name)
+	}
+	if err == nil {
+		_, err = providers.Open(ctx, name)
+	}
+	return err
 }
 
 func (s *server) reserve() error {
@@ -85,7 +105,7 @@ func (h *hosted) begin(ctx context.Context, prompt string) error {
 	h.ID, h.Log, h.Dir, h.Updated, h.Model, h.Mode = a.ID(), a.LogPath(), a.Dir(), h.Created, a.Model().Info().ID, a.PermissionMode()
 	h.Queued, h.Owed, h.busy = []message{{session.NewID(), prompt}}, true, true
 	err = h.withTree(ctx, func(_ *worktree.Repo, t *worktree.Tree) error {
-		h.Branch, h.Take = t.Branch, t.TakeCommand()
+		h.Branch = t.Branch
 		return nil
 	})
 	if err == nil {

@@ -246,7 +246,7 @@ components:
         updated: { type: string, format: date-time }
         dir: { type: string, description: Where it works. }
         branch: { type: string, description: Only with a worktree. }
-        take: { type: string, description: The shell command that brings the branch's work into the project's files. }
+        take: { type: string, description: The shell command that brings the work into the project's files. It is there once a run has left some. }
         model: { type: string }
         permission_mode: { type: string }
         usd: { type: number, description: With its subagents. A million tokens of unknown price count as a dollar. }

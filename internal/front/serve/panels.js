@@ -125,9 +125,10 @@ const unfolded = 200_000;
 export function drawChanges(patch, s) {
   const files = patch.split(/(?<=^|\n)(?=diff --git )/).filter((part) => part.startsWith("diff --git "));
   if (files.length === 0) return el("p", "empty", "Nothing has changed yet.");
-  const column = el("div", "column", s.take && el("div", "take",
-    el("p", "dim", `${s.state === "idle" ? "The work is" : "When it stops, the work will be"} on the branch `, el("code", "", s.branch), ". To bring it into the project's files:"),
-    drawCode(s.take)));
+  const take = s.state === "idle" && s.take, branch = el("code", "", s.branch);
+  const column = el("div", "column", s.branch && el("div", "take", take
+    ? el("p", "dim", "The work is on the branch ", branch, ". To bring it into the project's files:")
+    : el("p", "dim", "When the session stops, its work goes on the branch ", branch, "."), take && drawCode(take)));
   let size = 0;
   for (const file of files) {
     const start = file.search(/\n@@/), head = start < 0 ? file : file.slice(0, start);
