@@ -28,6 +28,9 @@ func (a *Agent) TakeModeFrom(closed *Agent) error {
 	return errors.Join(closed.parts.gate.LeavePlan(), a.parts.gate.SetMode(closed.parts.gate.Mode()), a.parts.gate.SetMode(mode))
 }
 
+// OfferedRules returns the permission rules that an open question offers to keep.
+func (a *Agent) OfferedRules(q agent.Question) []string { return a.parts.gate.Offered(q) }
+
 // Sandboxed reports whether commands are confined. It waits for the sandbox's self-test.
 func (a *Agent) Sandboxed(ctx context.Context) bool { return a.parts.sandbox.InForce(ctx) }
 

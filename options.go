@@ -10,6 +10,8 @@ import (
 
 	"rein/agent"
 	"rein/internal/config"
+	"rein/internal/guard/goal"
+	"rein/internal/guard/hook"
 	"rein/internal/guard/limit"
 	"rein/internal/guard/retry"
 	"rein/internal/window/compact"
@@ -24,6 +26,8 @@ type Options struct {
 	Env []string // as NAME=value; nil for the process's environment
 	// Settings is a file or a JSON object that overrides the settings files.
 	Settings string
+	// SettingSources, unless nil, says whose files count: user, project, local.
+	SettingSources []string
 	// Trust lets the folder's own settings take full effect, for this agent only.
 	Trust bool
 
@@ -57,6 +61,11 @@ type Options struct {
 	AddDirs                       []string // writable beside the project
 	AllowNet                      []string // hosts that commands may reach
 
+	// Tools, unless nil, names the only tools that the model gets beside those of MCP servers.
+	Tools []string
+	// Hooks run after those of the settings.
+	Hooks []Hook
+
 	// Agents is a JSON object of subagent types by name, over those in files.
 	Agents string
 	// Worktree names a git worktree to work in, which is made if need be.
@@ -77,9 +86,19 @@ type Options struct {
 	Mechanisms []agent.Mechanism
 }
 
+// Hook is a function to call at one of the moments that docs/hooks.md lists.
+type Hook = hook.Callback
+
 // config reads the configuration that an agent with these options would have.
 func (o Options) config() (*config.Config, error) {
-	return config.Load(config.Options{Dir: o.Dir, Env: o.Env, Settings: o.Settings, Trust: o.Trust})
+	only := config.Only{Sources: o.SettingSources}
+	if o.Tools != nil { // these do nothing but carry an answer, or a call to another tool
+		only.Tools = append([]string{"ToolSearch", "UseTool", goal.AnswerTool}, o.Tools...)
+	}
+	if slices.Contains(o.Tools, "Task") { // its former name
+		only.Tools = append(only.Tools, "Agent")
+	}
+	return config.Load(config.Options{Dir: o.Dir, Env: o.Env, Settings: o.Settings, Trust: o.Trust, Only: only})
 }
 
 // tuning is the options that the settings files also have.

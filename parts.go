@@ -75,8 +75,9 @@ func (p *parts) openWorkspace(o Options) (err error) {
 		return err
 	}
 	p.hooks, err = hook.New(p.cfg, p.ws, hook.Options{
-		Mode:    func() string { return string(p.gate.Mode()) },
-		Matches: func(rule string, call *agent.Call) (bool, error) { return p.gate.Matches(rule, call) },
+		Mode:      func() string { return string(p.gate.Mode()) },
+		Matches:   func(rule string, call *agent.Call) (bool, error) { return p.gate.Matches(rule, call) },
+		Callbacks: o.Hooks,
 	})
 	if err != nil {
 		return err

@@ -21,6 +21,7 @@ type Options struct {
 	Settings string
 	// Trust lets the folder's own settings take full effect, for this run only.
 	Trust bool
+	Only  Only
 }
 
 // Config is what rein knows before it starts. It does not change afterwards.
@@ -36,6 +37,7 @@ type Config struct {
 	Layers []Layer
 	// Grants are the things in the project that need the user's trust.
 	Grants []Grant
+	Only   Only
 
 	project  *Config // if this is a worktree's
 	dataDir  string
@@ -49,7 +51,7 @@ func Load(o Options) (*Config, error) {
 	if o.Env == nil {
 		o.Env = os.Environ()
 	}
-	c := &Config{env: newEnvironment(o.Env), trustAll: o.Trust}
+	c := &Config{env: newEnvironment(o.Env), trustAll: o.Trust, Only: o.Only}
 	if err := c.findFolders(o.Dir); err != nil {
 		return nil, err
 	}
@@ -63,7 +65,7 @@ func Load(o Options) (*Config, error) {
 		moved.Dir, moved.ProjectState = c.Dir, c.ProjectState
 		return moved, nil
 	}
-	for _, load := range []func() error{c.loadTrust, func() error { return c.loadLayers(o.Settings) }, c.loadMCPFiles, c.loadEnv} {
+	for _, load := range []func() error{o.Only.check, c.loadTrust, func() error { return c.loadLayers(o.Settings) }, c.loadMCPFiles, c.loadEnv} {
 		if err := load(); err != nil {
 			return nil, err
 		}

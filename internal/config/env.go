@@ -148,6 +148,9 @@ func (c *Config) loadEnv() error {
 		}
 		c.env.overlay(values)
 	}
+	if !c.Only.Reads(FromProject) {
+		return nil
+	}
 	for _, dir := range c.ProjectDirs() {
 		if err := c.loadDotenv(filepath.Join(dir, ".env")); err != nil {
 			return err

@@ -23,6 +23,9 @@ func MCPGrant(file, server string, entry json.RawMessage) Grant {
 // loadMCPFiles makes a layer of each of the project's MCP files, below its
 // settings, with the servers that the user has trusted.
 func (c *Config) loadMCPFiles() error {
+	if !c.Only.Reads(FromProject) {
+		return nil
+	}
 	var layers []Layer
 	for _, dir := range c.ProjectDirs() {
 		l := Layer{Scope: Project, Path: filepath.Join(dir, MCPFile)}

@@ -62,6 +62,9 @@ func (c *Config) loadLayers(flag string) error {
 		layers = append(layers, Layer{Scope: Flag, Path: flag})
 	}
 	for _, l := range append(layers, Layer{Scope: Managed, Path: filepath.Join(ManagedDir(), "managed-settings.json")}) {
+		if !c.Only.counts(l) {
+			continue
+		}
 		// A file that cannot be read is an error, not a warning: it may hold deny rules.
 		switch err := l.load(); {
 		case textfile.Missing(err) && l.Scope != Flag:

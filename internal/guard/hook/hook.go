@@ -5,6 +5,7 @@ package hook
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -31,6 +32,8 @@ type Options struct {
 	Mode func() string
 	// Matches reports whether a permission rule covers a call.
 	Matches func(rule string, call *agent.Call) (bool, error)
+	// Callbacks are the caller's own hooks.
+	Callbacks []Callback
 }
 
 // Hooks holds the hooks of all settings files.
@@ -56,7 +59,7 @@ type shared struct {
 func New(cfg *config.Config, ws *workspace.Workspace, o Options) (*Hooks, error) {
 	h := &Hooks{Options: o, ws: ws, shared: &shared{handlers: map[event][]*handler{}}}
 	h.lifetime, h.end = context.WithCancel(context.Background())
-	return h, h.load(cfg)
+	return h, errors.Join(h.load(cfg), h.loadCallbacks())
 }
 
 // In returns the same hooks for children in the worktree ws, where they then run.

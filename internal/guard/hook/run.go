@@ -58,6 +58,8 @@ func (h *Hooks) run(ctx context.Context, e event, hook *handler, input []byte) (
 	send := h.runCommand
 	if hook.Type == "http" {
 		send = h.post
+	} else if hook.call != nil {
+		send = callBack
 	}
 	output, err := send(ctx, hook, input)
 	if veto, ok := errors.AsType[exitTwo](err); ok {

@@ -2,6 +2,7 @@ package hook
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -50,6 +51,7 @@ type handler struct {
 	Headers        map[string]string
 	AllowedEnvVars []string
 
+	call    func(context.Context, json.RawMessage) (json.RawMessage, error) // of a [Callback]
 	matches func(subject string) bool
 	// confined is set for the project's own hooks: the model can edit the
 	// scripts that they call.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,13 +14,14 @@ import (
 	"rein/session"
 )
 
-// The keys of the choices.
+// The keys of the first and the last choice.
 const (
-	once       = "once"
-	forSession = "session"
-	forProject = "project"
-	no         = "no"
+	once = "once"
+	no   = "no"
 )
+
+// maxRounds bounds the questions about one call: a program may amend it for ever.
+const maxRounds = 8
 
 const dontAskReason = "dontAsk mode refuses what would need approval"
 
@@ -28,6 +30,7 @@ type outcome struct {
 	refusal  string // why not, for the model; empty if it may go ahead
 	approved bool   // the user, or a hook in the user's place, said yes
 	records  []*session.Record
+	amended  json.RawMessage // the input that a yes is for, if not the one asked about
 }
 
 // takeTurn waits until no other question is open.
@@ -51,7 +54,11 @@ func (g *Gate) decide(ctx context.Context, call *agent.Call) (o outcome, err err
 		defer done()
 		j = g.judgeCall(ctx, call) // the answer before may have settled this too
 	}
-	for j.verdict() == agent.Ask && j.mode != DontAsk {
+	for round := 0; j.verdict() == agent.Ask && j.mode != DontAsk; round++ {
+		if round == maxRounds {
+			o.refusal = "each approval changed it so that it needed another"
+			return o, nil
+		}
 		shown, answer, err := g.settle(ctx, call, j)
 		o.refusal, o.approved, o.records = answer.refusal, answer.approved, append(o.records, answer.records...)
 		if err != nil || o.refusal != "" {
@@ -83,11 +90,9 @@ func (g *Gate) settle(ctx context.Context, call *agent.Call, j *judge) (shown []
 		}
 		approved := advice.Verdict == agent.Allow
 		if !bytes.Equal(input, call.Input) {
-			call.Advice = agent.Advice{} // that was about another input
-			asked := j.findings
-			j = g.judgeCall(ctx, call)
-			// A hook answers for the input that it gives, but not to a rule that it was not asked about.
-			approved = approved && !slices.ContainsFunc(j.findings, func(f finding) bool { return f.firm && !slices.Contains(asked, f) })
+			var answered bool
+			j, answered = g.rejudge(ctx, call, j.findings)
+			approved = approved && answered
 		}
 		if approved || j.verdict() != agent.Ask {
 			return j.findings, outcome{approved: approved}, nil
@@ -100,6 +105,10 @@ func (g *Gate) settle(ctx context.Context, call *agent.Call, j *judge) (shown []
 	q := agent.Question{Title: "Allow this use of " + call.Tool.Name + "?", Detail: describe(call, j), Choices: choices("Yes, this once", rules)}
 	q.Tool, q.CallID, q.Input = call.Tool.Name, call.ID, call.Input
 	o, err = g.put(ctx, call.Agent, q, rules, unasked(j.why(), nobodyThere, flagsFor(j.cure())))
+	if o.amended != nil {
+		shown, o = g.amend(ctx, call, o.amended, j.findings)
+		return shown, o, nil
+	}
 	return j.findings, o, err
 }
 
@@ -121,17 +130,23 @@ func choices(onceLabel string, rules []string) []agent.Choice {
 	list := []agent.Choice{{Key: once, Label: onceLabel}}
 	if covered := clip.Inert(strings.Join(rules, " and ")); covered != "" {
 		list = append(list,
-			agent.Choice{Key: forSession, Label: "Yes, and allow " + covered + " for this session"},
-			agent.Choice{Key: forProject, Label: "Yes, and always allow " + covered + " in this project"})
+			agent.Choice{Key: ForSession, Label: "Yes, and allow " + covered + " for this session"},
+			agent.Choice{Key: ForProject, Label: "Yes, and always allow " + covered + " in this project"})
 	}
 	return append(list, agent.Choice{Key: no, Label: "No", Detail: "You can say what to do instead."})
 }
 
 // put asks the user, and remembers the rules for as long as the answer says.
 func (g *Gate) put(ctx context.Context, a *agent.Agent, q agent.Question, rules []string, unattended string) (o outcome, err error) {
+	g.mu.Lock()
+	g.offered = rules
+	g.mu.Unlock()
 	answer, err := a.Ask(ctx, q)
 	if err != nil || answer.Unattended {
 		return outcome{refusal: unattended}, err
+	}
+	if slices.Equal(answer.Keys, []string{Amended}) {
+		return outcome{refusal: "it was approved with another input only", amended: json.RawMessage(answer.Text)}, nil
 	}
 	key := no
 	if len(answer.Keys) == 1 && slices.ContainsFunc(q.Choices, func(c agent.Choice) bool { return c.Key == answer.Keys[0] }) {
@@ -147,7 +162,7 @@ func (g *Gate) put(ctx context.Context, a *agent.Agent, q agent.Question, rules 
 	}
 	for _, rule := range rules {
 		g.grant(rule)
-		if key == forSession {
+		if key == ForSession {
 			o.records = append(o.records, granted.New(grant{rule}))
 			g.tellMain(a, granted.New(grant{rule}))
 		} else if err := g.cfg.Remember("permissions", "allow", rule); err != nil {

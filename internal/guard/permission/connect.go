@@ -134,18 +134,22 @@ func (g *Gate) connectionQuestion(j *judge, to endpoint, command *running) agent
 		}
 		q.Title, q.Detail = "Let commands reach the package registries?", q.Detail+"\nThe registries are: "+strings.Join(hosts, ", ")
 	}
-	if command != nil {
-		q.Tool, q.CallID, q.Input = command.call.Tool.Name, command.call.ID, command.call.Input
+	if q.Tool, q.Input = Connection, to.asInput(); command != nil {
+		q.CallID = command.call.ID
 		q.Detail = command.call.Effects.Command + "\n\n" + q.Detail
 	}
 	q.Detail, q.Choices = clip.Inert(q.Detail), choices("Yes, until my next message", j.cure())
 	return q
 }
 
+func (e endpoint) asInput() []byte {
+	return jsonx.Encode(map[string]any{"host": e.host, "port": e.port})
+}
+
 // report logs how a connection fared: with the command's result while that is
 // still to come, and otherwise before the next step. A denial is listed once.
 func (g *Gate) report(to endpoint, command *running, o outcome) {
-	denial := agent.Denial{Tool: "Net", Input: jsonx.Encode(map[string]any{"host": to.host, "port": to.port})}
+	denial := agent.Denial{Tool: Connection, Input: to.asInput()}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	var records *[]*session.Record

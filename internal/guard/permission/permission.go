@@ -68,6 +68,7 @@ type policy struct {
 	allowed, forTurn []*rule
 	settled          int               // how many of forTurn the next input ends
 	answers          map[string]string // on hosts, until the next input: scope → why not, or ""
+	offered          []string          // the rules that the latest question would keep
 	main             *way
 	running          []*running // of all checkouts
 }
@@ -118,8 +119,11 @@ func (g *Gate) AllowForTurn(rules []string) error {
 	return nil
 }
 
-// Removes reports whether a rule denies the tool as a whole.
+// Removes reports whether the run goes without the tool, or a rule denies it as a whole.
 func (g *Gate) Removes(tool string) bool {
+	if !g.cfg.Only.Has(tool) {
+		return true
+	}
 	tool = strings.ToLower(tool)
 	return slices.ContainsFunc(g.limits, func(r *rule) bool { return r.Verdict == agent.Deny && r.spec == "" && r.names(tool) })
 }
