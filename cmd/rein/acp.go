@@ -1,5 +1,40 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"os"
 
-func acpCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"rein"
+	"rein/internal/front/acp"
+	"rein/internal/provider"
+)
+
+func acpCommands() []*cobra.Command {
+	var (
+		o     rein.Options
+		login bool
+	)
+	cmd := &cobra.Command{
+		Use:   "acp",
+		Short: "Serve an editor over the Agent Client Protocol",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if login {
+				return logIn(cmd, "", provider.Login{})
+			}
+			return acp.Run(cmd.Context(), acp.Options{Agent: o, Stdin: os.Stdin, Stdout: cmd.OutOrStdout(), Version: version()})
+		},
+	}
+	all := new(pflag.FlagSet)
+	agentFlags(all, &o)
+	for _, name := range []string{ // the others are about one session or one task
+		"model", "fallback-model", "effort", "system-prompt", "append-system-prompt", "agents", "mcp-config", "strict-mcp-config", "max-turns", "max-budget-usd", "verify",
+	} {
+		cmd.Flags().AddFlag(all.Lookup(name))
+	}
+	permissionFlags(cmd.Flags(), &o)
+	cmd.Flags().BoolVar(&login, "login", false, "do as rein login does, for an editor that can only add arguments")
+	return []*cobra.Command{cmd}
+}

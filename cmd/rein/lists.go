@@ -51,3 +51,21 @@ func fitsList(flag, word string) bool {
 	isName := tool != "" && !slices.ContainsFunc([]rune(tool), func(r rune) bool { return r > unicode.MaxASCII || unicode.IsSpace(r) })
 	return isName && (unicode.IsUpper(rune(tool[0])) || strings.HasPrefix(tool, "mcp__")) && (!hasPattern || strings.HasSuffix(word, ")"))
 }
+
+// nameList is a flag of names between commas or spaces. It may be empty, which
+// is not the same as absent, or nil.
+type nameList struct{ names *[]string }
+
+func (l nameList) Set(value string) error {
+	if value == "default" {
+		*l.names = nil
+		return nil
+	}
+	*l.names = append(append([]string{}, *l.names...), strings.FieldsFunc(value, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })...)
+	return nil
+}
+
+func (l nameList) String() string { return strings.Join(*l.names, ",") }
+
+// Type has [spreadLists] take it for a list.
+func (nameList) Type() string { return "stringArray" }

@@ -21,6 +21,7 @@ func rootCommand(commandLine []string) *cobra.Command {
 		o              rein.Options
 		headless       bool
 		format, screen string
+		sdk            sdkFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "rein [flags] [PROMPT]",
@@ -39,6 +40,10 @@ func rootCommand(commandLine []string) *cobra.Command {
 					return usageError{fmt.Errorf("--%s cannot be %q", name, f.DefValue)}
 				}
 			}
+			if err := sdk.check(format, args); err != nil {
+				return usageError{err}
+			}
+			headless = headless || sdk.streams()
 			pick := o.Resume == noID
 			switch {
 			case pick && (headless || o.Continue):
@@ -49,6 +54,8 @@ func rootCommand(commandLine []string) *cobra.Command {
 				return usageError{errors.New("--" + partialFlag + " needs --output-format stream-json")}
 			case !headless && (format != "text" || o.JSONSchema != ""):
 				return usageError{errors.New("--output-format and --json-schema are for programs: add -p")}
+			case sdk.streams():
+				return sdk.run(cmd, o)
 			case !headless:
 				o.Resume = strings.TrimSuffix(o.Resume, noID)
 				return runInteractive(cmd, tui.Options{Agent: o, PickSession: pick, Prompt: strings.TrimSpace(strings.Join(args, " ")), Screen: screen})
@@ -62,13 +69,12 @@ func rootCommand(commandLine []string) *cobra.Command {
 	flags.StringVar(&format, "output-format", "text", "text, json or stream-json")
 	flags.Bool(partialFlag, false, "with stream-json, print the pieces of replies as they arrive")
 	flags.StringVar(&screen, "screen", "", "without -p, the `way` to use the terminal: full (the default), inline or plain")
+	sdk.add(flags, &o)
 	agentFlags(flags, &o)
 	permissionFlags(flags, &o)
 	if resumesWithNoID(commandLine) { // only then, or --resume ID would take ID for the prompt
 		flags.Lookup("resume").NoOptDefVal = noID
 	}
-	flags.Bool("verbose", false, "")
-	_ = flags.MarkHidden("verbose") // Claude Code needs it with stream-json, so scripts pass it
 	return cmd
 }
 
@@ -109,6 +115,7 @@ func permissionFlags(flags *pflag.FlagSet, o *rein.Options) {
 	flags.StringVar(&o.PermissionMode, "permission-mode", "", "`mode`: sandbox (the default), default, acceptEdits, plan, dontAsk or bypassPermissions")
 	flags.StringArrayVar(&o.AllowedTools, "allowedTools", nil, "`rules` for what runs without asking, such as \"Bash(git push *)\"")
 	flags.StringArrayVar(&o.DisallowedTools, "disallowedTools", nil, "`rules` for what never runs")
+	flags.Var(nameList{&o.Tools}, "tools", "the `names` of the only built-in tools that the model gets; \"\" for none")
 	flags.StringArrayVar(&o.AddDirs, "add-dir", nil, "a `folder` that may be written to beside the project")
 	flags.StringSliceVar(&o.AllowNet, "allow-net", nil, "let commands reach the package registries or, as --allow-net=a.com,localhost:5432, these `hosts`")
 	flags.Lookup("allow-net").NoOptDefVal = "registries"
@@ -119,6 +126,7 @@ func permissionFlags(flags *pflag.FlagSet, o *rein.Options) {
 		return nil
 	})
 	flags.StringVar(&o.Settings, "settings", "", "a settings `file` or JSON object, over the others")
+	flags.Var(nameList{&o.SettingSources}, "setting-sources", "whose files count: a `list` of user, project and local; \"\" for none")
 	flags.BoolVar(&o.Trust, "trust", false, "trust this folder's hooks, allow rules and .env, for this run")
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.Replace(name, "allowed-tools", "allowedTools", 1))

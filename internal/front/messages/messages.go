@@ -132,6 +132,10 @@ func (s *Stream) introduce() {
 	for _, t := range a.Tools() {
 		tools = append(tools, t.Name)
 	}
+	servers := []Object{}
+	for _, server := range a.MCPServers(agent.NoWait()) {
+		servers, tools = append(servers, Object{"name": server.Name, "status": server.State}), append(tools, server.Tools...)
+	}
 	for _, c := range a.Commands() {
 		commands = append(commands, c.Name)
 	}
@@ -140,7 +144,7 @@ func (s *Stream) introduce() {
 	}
 	s.write("system", Object{
 		"subtype": "init", "cwd": a.Dir(), "model": a.Model().Info().ID, "permissionMode": a.PermissionMode(),
-		"tools": tools, "mcp_servers": []Object{}, "slash_commands": commands, "skills": commands[1:], "agents": agents, "plugins": []string{},
+		"tools": tools, "mcp_servers": servers, "slash_commands": commands, "skills": commands[1:], "agents": agents, "plugins": []string{},
 		"output_style": "default", "claude_code_version": ClaudeCodeVersion, "rein_version": s.o.Version,
 	})
 }
