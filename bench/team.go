@@ -8,7 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strings"
+	"sync"
 	"time"
 
 	"rein/llm/llmtest"
@@ -22,7 +22,8 @@ const (
 )
 
 // teamSpeedUp gives the same independent tasks to one teammate and to eight.
-// Each takes two steps, a check and a landing; the times include the lead's steps.
+// Each takes four steps (read, write, try, complete), a check and a landing. Four
+// more steps, of the lead and for last words, are not shared out, so 6.6 is the most.
 func teamSpeedUp(r *rig) {
 	r.front.Close() // it answers one request at a time
 	r.front = httptest.NewServer(r.model)
@@ -64,17 +65,23 @@ func teamScript(size int, folder string) llmtest.Script {
 		plan = append(plan, llmtest.Call{Name: "Agent", Input: args{"name": fmt.Sprint("mate", i), "description": "writes files", "prompt": "Write the files."}})
 	}
 	briefing := regexp.MustCompile(`Your task is #(\d+) \S+ (\S+)`)
+	var next sync.Map // by task: its next step
 	return func(req *llmtest.Request) llmtest.Reply {
 		time.Sleep(teamStep)
 		tasks := briefing.FindAllStringSubmatch(string(req.Body), -1)
-		switch {
-		case req.N == 0:
+		if req.N == 0 {
 			return llmtest.Use(plan...)
-		case briefing.MatchString(req.Said):
-			return use("Write", args{"file_path": tasks[len(tasks)-1][2], "content": "done\n"})
-		case tasks != nil && len(req.Results) > 0 && !strings.Contains(req.Result(), "[completed]"):
-			return use("TaskUpdate", args{"taskId": tasks[len(tasks)-1][1], "status": "completed"})
 		}
-		return llmtest.Say("Done.")
+		if tasks == nil {
+			return llmtest.Say("Done.")
+		}
+		id, file := tasks[len(tasks)-1][1], tasks[len(tasks)-1][2]
+		steps := []llmtest.Reply{
+			use("Read", args{"file_path": "README.md"}), use("Write", args{"file_path": file, "content": "done\n"}), bash("wc %s", file),
+			use("TaskUpdate", args{"taskId": id, "status": "completed"}), llmtest.Say("Done."),
+		}
+		step, _ := next.LoadOrStore(id, 0)
+		next.Store(id, step.(int)+1)
+		return steps[min(step.(int), len(steps)-1)]
 	}
 }

@@ -33,18 +33,21 @@ func TestTeamLandsAllWorkOnceDespiteAConflictARedCheckAndAKill(t *testing.T) {
 	var conflicts, reds atomic.Int32
 	var killed atomic.Bool
 	both.Add(2)
-	halfway, dead := make(chan struct{}), make(chan struct{})
+	conflicted, halfway, dead := make(chan struct{}), make(chan struct{}), make(chan struct{})
 	mate := func(t teamTurn) []llmtest.Call {
 		// The file of the task before is there only if that has landed first.
 		work := fmt.Sprintf("test %d -le 4 -o -e t%d && { test -e t%[1]d || echo %[1]d >> t%[1]d; }", t.task, t.task-4)
 		switch again := t.hears("cut short"); {
 		case t.hears("Markers are at"):
-			conflicts.Add(1)
+			if conflicts.Add(1) == 1 {
+				close(conflicted)
+			}
 			return teamCalls(bash("sed -i.old '/^[<=>]/d' list; rm list.old"), t.done())
 		case t.hears("did not pass"):
 			reds.Add(1)
 			return teamCalls(bash("echo 6 > t6"), t.done())
 		case t.task == 7 && t.Result() == "half" && !killed.Swap(true):
+			<-conflicted
 			close(halfway)
 			<-dead
 			return nil
@@ -189,14 +192,28 @@ func TestTeamNeverOverwritesTheUser(t *testing.T) {
 
 func TestTeamResultPassesThePermissions(t *testing.T) {
 	p := newTeamTrial(t)
-	p.cast(teamOf(teamCalls(taskCreate("one", nil), teamHire("ann")), teamDoes("touch new")))
-	e := p.team("--permission-mode", "default", "--allowedTools", "Bash").wait().exits(1)
+	p.cast(teamOf(teamCalls(taskCreate("one", args{"check": "bash new"}), teamHire("ann")), teamDoes("touch new")))
+	e := p.team("--permission-mode", "default", "--allowedTools", "Bash(touch *),Bash(bash new)").wait().exits(1)
 	p.has(e.stderr, "not in the checkout", "needs the user's approval")
 	equal(p.trial, p.exists("new"), false)
 
 	p.cast(teamOf(nil, nil))
 	p.rein("-p", "--continue", "--permission-mode", "acceptEdits").exits(0)
 	equal(p.trial, p.sh("git status --short; git branch --format='%(refname:short)'"), "?? new\nmain\n")
+}
+
+func TestTeammateIsConfinedToItsWorktree(t *testing.T) {
+	p := newTeamTrial(t)
+	p.cast(teamOf(teamCalls(taskCreate("one", args{"check": "cd " + p.dir}), teamHire("ann")), func(t teamTurn) []llmtest.Call {
+		if !t.briefed() {
+			return nil
+		}
+		return teamCalls(call("Write", args{"file_path": p.path("stray"), "content": "x"}), teamHire("bob"), t.done())
+	}))
+	p.team().wait().exits(1)
+	p.has(p.all("ann"), "outside the project", `no tool named "Agent"`, "would test the user's checkout")
+	p.has(p.all("lead"), "It still holds task #1")
+	equal(p.trial, p.sh("git status --short"), "")
 }
 
 func TestTeamLandsWorkThatBelongsToNoTask(t *testing.T) {

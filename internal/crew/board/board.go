@@ -6,6 +6,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"path/filepath"
 	"sync"
 
 	"github.com/gofrs/flock"
@@ -20,6 +21,7 @@ var tables = statedb.Part{Name: "task", Migrations: []string{`
 		owner TEXT DEFAULT '', command TEXT DEFAULT '', setbacks INTEGER DEFAULT 0, result TEXT DEFAULT '',
 		metadata TEXT DEFAULT 'null', session TEXT DEFAULT '', lease TEXT DEFAULT '');
 	CREATE INDEX tasks_by_status ON tasks (status);
+	CREATE INDEX tasks_by_owner ON tasks (status, owner);
 	CREATE TABLE task_blocks (task INTEGER, blocker INTEGER, PRIMARY KEY (task, blocker)) WITHOUT ROWID;
 	CREATE INDEX task_blocks_by_blocker ON task_blocks (blocker);`,
 }}
@@ -97,6 +99,13 @@ func (b *Board) transact(ctx context.Context, as Actor, do func(*sql.Tx) error) 
 	if err := b.takeLease(as.Lease); err != nil {
 		return err
 	}
+	// SQLite's writers sleep and try again, so a busy one can starve the rest.
+	// Those who wait for a file lock are woken the moment that it is free.
+	turn := flock.New(filepath.Join(b.dir, "tasks.lock"))
+	if err := turn.Lock(); err != nil {
+		return err
+	}
+	defer turn.Close()
 	return statedb.Update(ctx, b.db, func(tx *sql.Tx) error {
 		if err := b.freeAbandoned(ctx, tx); err != nil {
 			return err
@@ -192,7 +201,7 @@ func (b *Board) Claim(ctx context.Context, as Actor) (t Task, ok bool, err error
 		err := tx.QueryRowContext(ctx, `SELECT coalesce(
 			(SELECT id FROM tasks t WHERE status = 'in_progress' AND owner = ?1 AND session = ?2 AND lease = ?3 ORDER BY id),
 			(SELECT id FROM tasks t WHERE owner = ?1 AND session = ?2 AND `+ready+` ORDER BY id),
-			(SELECT id FROM tasks t WHERE NOT ?5 AND (owner = '' AND session = ?2 OR owner = ?4) AND `+ready+` ORDER BY id))`,
+			(SELECT id FROM tasks t INDEXED BY tasks_by_status WHERE NOT ?5 AND (owner = '' AND session = ?2 OR owner = ?4) AND `+ready+` ORDER BY id))`,
 			as.Name, as.Session, as.Lease, AnyTeammate, as.OnlyAssigned).Scan(&id)
 		if ok = id.Valid; err != nil || !ok {
 			return err

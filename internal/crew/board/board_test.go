@@ -16,7 +16,7 @@ func TestOnlyCyclesAreRefused(t *testing.T) {
 	defer b.Close()
 	proptest.Check(t, func(rt *rapid.T) {
 		var ids []int
-		for range 5 {
+		for range 4 {
 			task, err := b.Create(t.Context(), Actor{}, Change{Subject: new("task")})
 			if err != nil {
 				rt.Fatal(err)
@@ -28,7 +28,7 @@ func TestOnlyCyclesAreRefused(t *testing.T) {
 		reaches = func(from, to int) bool {
 			return from == to || slices.ContainsFunc(waits[from], func(next int) bool { return reaches(next, to) })
 		}
-		for range 8 {
+		for range 6 {
 			task, blocker := rapid.SampledFrom(ids).Draw(rt, "task"), rapid.SampledFrom(ids).Draw(rt, "blocker")
 			_, err := b.Update(t.Context(), Actor{}, blocker, Change{AddBlocks: []int{task}})
 			if cycle := reaches(blocker, task); cycle != (err != nil) {

@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -61,7 +63,11 @@ type report struct {
 }
 
 func TestProcessesDrainTheGraphWhileSomeAreKilled(t *testing.T) {
-	const tasks, workers, killEvery = 1000, 8, 40
+	const workers = 8
+	tasks, killEvery := 1000, 40
+	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		tasks, killEvery = 60, 10 // SQLite is some 30 times slower there
+	}
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
 	b := New(dir)
 	defer b.Close()
