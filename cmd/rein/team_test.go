@@ -211,7 +211,7 @@ func TestTeammateIsConfinedToItsWorktree(t *testing.T) {
 		return teamCalls(call("Write", args{"file_path": p.path("stray"), "content": "x"}), teamHire("bob"), t.done())
 	}))
 	p.team().wait().exits(1)
-	p.has(p.all("ann"), "outside the project", `no tool named "Agent"`, "would test the user's checkout")
+	p.has(p.all("ann"), "not in your worktree", `no tool named "Agent"`, "would test the user's checkout")
 	p.has(p.all("lead"), "It still holds task #1")
 	equal(p.trial, p.sh("git status --short"), "")
 }
