@@ -25,8 +25,9 @@ func TestFaultsInATaskAreNamed(t *testing.T) {
 
 func FuzzTask(f *testing.F) {
 	f.Add("---\nneeds: go, node\ntimeout: 90s\nmax-budget-usd: 0.5\nhide: [..]\n---\nFix it.")
+	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, text string) {
-		task := &Task{Dir: t.TempDir()}
+		task := &Task{Dir: dir}
 		if task.parse(text) != nil {
 			return
 		}
