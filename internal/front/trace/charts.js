@@ -10,7 +10,7 @@ import { figuresOf, promptTokens } from "./rows.js";
  * @typedef {(item: Item) => void} Open
  */
 
-const boxWidth = 1000, boxHeight = 100;
+const boxWidth = 1000, boxHeight = 100, mostColumns = 500;
 
 /** @param {Record<string, string>} paths by their class */
 function drawPaths(paths) {
@@ -129,10 +129,7 @@ export function drawTimeline(lanes, open, choose) {
     tracks.forEach((track, i) => {
       /** @type {Record<string, string>} */
       const paths = { step: "", call: "", compaction: "", failed: "", approval: "", idle: pauses.map((at) => `M${x(at)} 0V${boxHeight}`).join("") };
-      for (const item of bars[i]) {
-        const low = item.kind === "call" || item.kind === "approval"; // tools run beneath the model
-        paths[colourOf(item)] += box(...spanOf(item), low ? 52 : 12, low ? 88 : 48);
-      }
+      for (const { colour, low, left, right } of joinBars(bars[i], spanOf)) paths[colour] += box(left, right, low ? 52 : 12, low ? 88 : 48);
       track.replaceChildren(drawPaths(paths));
       /** @param {number} place */
       const itemAt = (place) => nearest(bars[i], (item) => Math.max(0, spanOf(item)[0] - place * boxWidth, place * boxWidth - spanOf(item)[1]));
@@ -155,6 +152,25 @@ export function drawTimeline(lanes, open, choose) {
 }
 
 /**
+ * Joins the bars that no eye could tell apart: thousands are slow to paint.
+ * @param {Item[]} items
+ * @param {(item: Item) => [number, number]} spanOf
+ */
+function joinBars(items, spanOf) {
+  /** @type {{colour: string, low: boolean, left: number, right: number}[]} */
+  const joined = [];
+  /** @type {Map<string, (typeof joined)[number]>} */
+  const newest = new Map();
+  for (const item of items) {
+    const low = item.kind === "call" || item.kind === "approval"; // tools run beneath the model
+    const colour = colourOf(item), [left, right] = spanOf(item), last = newest.get(colour + low);
+    if (last && left >= last.left && left < last.right + 1) last.right = Math.max(last.right, right);
+    else newest.set(colour + low, joined[joined.push({ colour, low, left, right }) - 1]);
+  }
+  return joined;
+}
+
+/**
  * Returns the nearest of the items that are near at all, and the last of equals.
  * @param {Item[]} items
  * @param {(item: Item) => number} distance
@@ -174,7 +190,8 @@ function roundTop(values) {
 }
 
 /**
- * Returns a bar for each step, from low up to high.
+ * Returns a bar for each step, from low up to high. Where there are more steps
+ * than can be seen, the highest stands for its neighbours.
  * @param {number[]} high
  * @param {number} top
  * @param {number[]} [low]
@@ -183,12 +200,18 @@ function columns(high, top, low) {
   const width = boxWidth / high.length, gap = high.length > 120 ? 0 : width * 0.08;
   /** @param {number} value */
   const y = (value) => boxHeight * (1 - value / top);
-  return high.map((value, i) => box(i * width + gap, (i + 1) * width - gap, y(value), y(low?.[i] ?? 0))).join("");
+  let outline = "";
+  for (let i = 0, stride = Math.ceil(high.length / mostColumns); i < high.length; i += stride) {
+    const some = high.slice(i, i + stride), highest = i + some.indexOf(Math.max(...some));
+    outline += box(i * width + gap, (i + some.length) * width - gap, y(high[highest]), y(low?.[highest] ?? 0));
+  }
+  return outline;
 }
 
 /** @type {(values: number[], top: number) => string} a line through each step's value */
 const curve = (values, top) =>
-  values.map((value, i) => `${i ? "L" : "M"}${((i + 0.5) * boxWidth) / values.length} ${boxHeight * (1 - value / top)}`).join("");
+  values.map((value, i) => i % Math.ceil(values.length / mostColumns) && i < values.length - 1 ? ""
+    : `${i ? "L" : "M"}${((i + 0.5) * boxWidth) / values.length} ${boxHeight * (1 - value / top)}`).join("");
 
 /** @type {(top: number, format: (value: number) => string) => HTMLElement} */
 const upright = (top, format) => el("div", "axis upright", ...[top, top / 2, 0].map((value) => el("span", "", format(value))));
