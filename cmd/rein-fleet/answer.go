@@ -15,6 +15,7 @@ import (
 
 func approveCommand(f *site) *cobra.Command {
 	var a job.Answer
+	var mark string
 	cmd := &cobra.Command{
 		Use:   "approve ID",
 		Short: "Answer the question that a job waits on",
@@ -29,6 +30,8 @@ func approveCommand(f *site) *cobra.Command {
 				return fmt.Errorf("%s is a %s: name one of its jobs, which rein-fleet status %[1]s lists", s.ID, s.Kind)
 			case s.Question == nil:
 				return fmt.Errorf("%s asks nothing: its state is %s", s.ID, s.State)
+			case !strings.HasPrefix(s.Question.Mark, mark):
+				return fmt.Errorf("%s has gone on to another question: rein-fleet status %[1]s shows it", s.ID)
 			}
 			if a, err = fit(a, *s.Question); err != nil {
 				return usageError{err}
@@ -46,6 +49,7 @@ func approveCommand(f *site) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&a.Denied, "deny", false, "say no")
 	cmd.Flags().StringArrayVar(&a.Keys, "choice", nil, "pick the choice with this `key`")
+	cmd.Flags().StringVar(&mark, "question", "", "answer only if the job still asks the question with this `mark`, which status shows")
 	cmd.Flags().StringVarP(&a.Text, "message", "m", "", "words for the model")
 	return cmd
 }

@@ -158,8 +158,9 @@ func describe(s fleet.Status) string {
 		say("\n%s", q.Title+"\n"+q.Detail)
 		text.WriteString("\n")
 		for _, c := range q.Choices {
-			say("  %s", fmt.Sprintf("rein-fleet approve %s --choice %q: %s", s.ID, c.Key, c.Label))
+			say("  %s", c.Key+": "+c.Label)
 		}
+		say("\nTo answer: %s", fmt.Sprintf("rein-fleet approve %s --question %.8s, with --choice KEY, --deny or -m WORDS", s.ID, q.Mark))
 	}
 	say("Pushed to %s", s.Pushed)
 	if s.Commit != "" {

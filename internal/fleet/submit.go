@@ -46,6 +46,9 @@ func (c *Client) SubmitJob(ctx context.Context, w When, spec job.Spec) error {
 	if err := cmp.Or(job.CheckName(w.ID), spec.Check()); err != nil {
 		return err
 	}
+	if err := c.checkFree(ctx, w.ID); err != nil {
+		return err
+	}
 	if err := c.upload(ctx, &spec); err != nil {
 		return err
 	}
@@ -62,7 +65,7 @@ func (c *Client) SubmitBatch(ctx context.Context, w When, b job.Batch) error {
 		return err
 	}
 	plan, err := b.Plan()
-	if err != nil {
+	if err = cmp.Or(err, c.checkFree(ctx, w.ID)); err != nil {
 		return err
 	}
 	uploaded := map[[2]string]job.Spec{}
@@ -88,6 +91,18 @@ func (c *Client) SubmitBatch(ctx context.Context, w When, b job.Batch) error {
 		return err
 	}
 	return c.start(ctx, w, batchWorkflow, plan)
+}
+
+// checkFree keeps a job and a schedule from sharing an id, which Temporal would allow.
+func (c *Client) checkFree(ctx context.Context, id string) error {
+	if _, err := c.describe(ctx, id); !errors.Is(err, errUnknown) {
+		return cmp.Or(err, taken(id))
+	}
+	return nil
+}
+
+func taken(id string) error {
+	return fmt.Errorf("the id %s is taken: rein-fleet status %[1]s shows by what", id)
 }
 
 // upload puts a repo that is a path into the store: workers open no paths.
@@ -134,7 +149,7 @@ func (c *Client) start(ctx context.Context, w When, workflow string, input any) 
 		})
 	}
 	if errors.As(err, new(*serviceerror.WorkflowExecutionAlreadyStarted)) || errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
-		return fmt.Errorf("the id %s is taken: rein-fleet status %[1]s shows by what", w.ID)
+		return taken(w.ID)
 	}
 	return err
 }

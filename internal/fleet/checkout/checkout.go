@@ -48,16 +48,28 @@ type Checkout struct {
 }
 
 // Clone copies a repository to dir, and checks nothing out. env holds the
-// machine's logins. With no url, the repository starts empty.
+// machine's logins.
 func Clone(ctx context.Context, dir string, env []string, url string) (*Checkout, error) {
-	c := &Checkout{git: onHost(dir, env), cloned: url != ""}
+	c := &Checkout{git: onHost(dir, env), cloned: true}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	if url == "" {
-		return c, c.git.local().each(ctx, []string{"init", "--quiet", "--template="})
-	}
 	return c, c.git.remote().each(ctx, []string{"clone", "--quiet", "--template=", "--no-checkout", "--origin=origin", "--", url, "."})
+}
+
+// FromPack is [Clone] for a commit that [Local.Pack] has written.
+func FromPack(ctx context.Context, dir string, env []string, commit string, pack func(io.Writer) error) (*Checkout, error) {
+	c, format := &Checkout{git: onHost(dir, env)}, "sha1"
+	if len(commit) > 40 {
+		format = "sha256"
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := c.git.local().each(ctx, []string{"init", "--quiet", "--template=", "--object-format=" + format}); err != nil {
+		return nil, err
+	}
+	return c, c.Unpack(ctx, pack)
 }
 
 // Unpack adds the objects of a pack.

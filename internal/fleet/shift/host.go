@@ -155,7 +155,7 @@ func (h *Host) Scrub(err error) string {
 var roleHosts = []string{"169.254.169.254", "169.254.170.2", "169.254.170.23", "[fd00:ec2::254]", "[fd00:ec2::23]", "metadata.google.internal"}
 
 // unsaved are the tools whose state is in no log, and so would not move with a job.
-var unsaved = []string{"TaskCreate", "TaskGet", "TaskUpdate", "TaskList", "CronCreate", "CronDelete", "CronList", "EnterWorktree", "ExitWorktree"}
+var unsaved = []string{"TaskCreate", "TaskGet", "TaskUpdate", "TaskList", "CronCreate", "CronDelete", "CronList"}
 
 // options are those of a job's agent. Nothing in its checkout is trusted, since
 // its state folder starts empty.
@@ -170,11 +170,15 @@ func (h *Host) options(f *folder, s job.Spec) rein.Options {
 	}
 	settings := map[string]any{
 		"autoMemoryEnabled": false,
-		"permissions":       map[string]any{"deny": denied, "disableBypassPermissionsMode": "disable"},
-		"sandbox":           map[string]any{"filesystem": map[string]any{"denyRead": hidden, "allowRead": []string{f.repo, f.temp, f.keep}}},
+		// rein has found its folders by the time that it reads this, so it is for commands alone.
+		"env":         map[string]string{"XDG_DATA_HOME": cmp.Or(h.cfg.Getenv("XDG_DATA_HOME"), filepath.Join(h.cfg.Home, ".local", "share"))},
+		"permissions": map[string]any{"deny": denied, "disableBypassPermissionsMode": "disable"},
+		"sandbox":     map[string]any{"filesystem": map[string]any{"denyRead": hidden, "allowRead": []string{f.repo, f.temp, f.keep}}},
 	}
 	return rein.Options{
-		Dir: f.repo, Env: append(slices.Clip(h.jobEnv), "XDG_STATE_HOME="+f.state, "TMPDIR="+f.temp), Settings: string(jsonx.Encode(settings)),
+		Dir: f.repo, Settings: string(jsonx.Encode(settings)),
+		// An agent file may ask for a worktree, which must not be where other jobs see it.
+		Env:   append(slices.Clip(h.jobEnv), "XDG_STATE_HOME="+f.state, "XDG_DATA_HOME="+f.temp, "TMPDIR="+f.temp),
 		Model: s.Model, Effort: s.Effort, Verify: s.Verify, Goal: s.Goal, MaxTurns: s.MaxTurns,
 		PermissionMode: "sandbox", AllowedTools: s.AllowedTools, DisallowedTools: s.DisallowedTools, AllowNet: s.AllowNet,
 	}

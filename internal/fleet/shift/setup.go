@@ -73,14 +73,13 @@ func (s *shift) setUp(last *store.Checkpoint, fence store.Fence) (err error) {
 
 // clone returns a job's repository, and the hash of a commit in it.
 func (h *Host) clone(ctx context.Context, f *folder, spec job.Spec, commit string) (c *checkout.Checkout, hash string, err error) {
-	if (spec.Seed == "") != job.IsURL(spec.Repo) { // a path would be one of the worker's
-		return nil, "", job.Permanent{Err: errors.New("the job has neither a URL nor an upload to start from: submit it again")}
-	}
-	if spec.Seed != "" {
-		spec.Repo = ""
-	}
-	if c, err = checkout.Clone(ctx, f.repo, h.Env, spec.Repo); err == nil && spec.Seed != "" {
-		err = c.Unpack(ctx, h.object(ctx, spec.Seed))
+	switch {
+	case spec.Seed != "":
+		c, err = checkout.FromPack(ctx, f.repo, h.Env, commit, h.object(ctx, spec.Seed))
+	case job.IsURL(spec.Repo):
+		c, err = checkout.Clone(ctx, f.repo, h.Env, spec.Repo)
+	default: // the path would be one of the worker's
+		err = job.Permanent{Err: errors.New("the job has neither a URL nor an upload to start from: submit it again")}
 	}
 	if err == nil {
 		hash, err = c.Find(ctx, commit)

@@ -99,7 +99,7 @@ func (h *Host) Run(ctx context.Context, o Order, fence store.Fence, early <-chan
 	if err != nil {
 		return job.Result{}, err
 	}
-	if last != nil && last.Result != nil && last.Key() != o.Reply.To {
+	if last != nil && last.Result != nil && last.Result.State != job.Queued && last.Key() != o.Reply.To {
 		return *last.Result, nil // an earlier shift got to the end, and Temporal never heard of it
 	}
 	if lacking := s.lacks(); lacking != "" {
@@ -188,7 +188,8 @@ func (s *shift) run() agent.Outcome {
 	return s.agent.Run(s.work)
 }
 
-// finish saves the last checkpoint, with the result unless the job is to go on elsewhere.
+// finish saves the last checkpoint, with the result. The work is bundled even
+// if the job is to go on elsewhere, since it may be cancelled before that.
 func (s *shift) finish(o agent.Outcome) (job.Result, error) {
 	// From here on, nothing that the job started is running.
 	if err := cmp.Or(s.agent.Close(), context.Cause(s.life)); err != nil {
@@ -199,19 +200,16 @@ func (s *shift) finish(o agent.Outcome) (job.Result, error) {
 	if err != nil {
 		return r, err
 	}
-	if r.State == job.Queued {
-		if err := s.save(nil); err != nil || r.Error == "" {
-			return r, err
-		}
-		return job.Result{}, errors.New(r.Error)
-	}
 	err = s.save(func(c *store.Checkpoint) (err error) {
 		r.Checkpoint, r.Progress, c.Result, c.Report = c.Key(), c.Progress, &r, report
-		if r.Commit, err = s.deliver(c); err != nil || s.spec.Trial == nil || r.State == job.Waiting || r.State == job.Cancelled {
+		if r.Commit, err = s.deliver(c); err != nil || s.spec.Trial == nil || r.State != job.Succeeded && r.State != job.Failed {
 			return err
 		}
 		return s.judge(c)
 	})
+	if err == nil && r.Error != "" {
+		err = errors.New(r.Error)
+	}
 	return r, err
 }
 
@@ -224,7 +222,7 @@ func (s *shift) conclude(o agent.Outcome) (job.Result, job.Report, error) {
 	case errors.Is(cause, ErrCancelled):
 		r, report.Detail = job.Result{State: job.Cancelled}, ""
 	case errors.Is(cause, ErrLeaving):
-		r = job.Result{State: job.Queued}
+		r, report.Detail = job.Result{State: job.Queued}, ""
 	case errors.Is(cause, errAsked):
 		r, report = job.Result{State: job.Waiting}, job.Report{Question: s.question}
 	case errors.Is(cause, errTimeout):

@@ -140,10 +140,11 @@ func TestEarlyEnds(t *testing.T) {
 			r.submit("early", job.Spec{})
 			r.when(func() { r.early <- cause })
 			r.run(state, llmtest.Steps(bash("echo some >>a.txt; touch started; sleep 100")))
-			if state == job.Queued {
-				r.run(job.Succeeded, llmtest.Steps())
-			}
 			r.same(r.inWork("cat a.txt"), "one\nsome\n")
+			if state == job.Queued {
+				r.run(job.Succeeded, llmtest.Steps(bash("echo more >>a.txt")))
+				r.same(r.inWork("cat a.txt"), "one\nsome\nmore\n")
+			}
 		})
 	}
 }
@@ -329,6 +330,25 @@ func TestJobStartsFromTheWorkBeforeIt(t *testing.T) {
 	r.submit("clash", job.Spec{}, left, rival)
 	if _, err := r.try(t.Context()); !errors.As(err, new(job.Permanent)) || !strings.Contains(err.Error(), "conflict in a.txt") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestOtherRepositories(t *testing.T) {
+	for name, c := range map[string]struct{ prepare, command, want string }{
+		"sha256":       {"rm -rf .git; git init -q --object-format=sha256; git add -A; git commit -qm start", "echo two >>a.txt", "one\ntwo\n"},
+		"line endings": {`printf 'one\r\n' >a.txt; git commit -qam crlf`, `printf 'two\r\n' >>a.txt`, "one\r\ntwo\r\n"},
+		"a submodule":  {"git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),sub; git commit -qm sub", "echo two >>a.txt", "one\ntwo\n160000\n"},
+		"a step back":  {"echo two >>a.txt; git commit -qam two", "git checkout -q --detach HEAD~", "one\n"},
+		"odd names":    {"mkdir d; echo x >d/f; git add d; git commit -qm d", `rm -r d; echo d >d; echo x >':(top)-*"'; mkfifo pipe; echo two >>a.txt`, "one\ntwo\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.sh(r.source, c.prepare)
+			r.submit("other", job.Spec{})
+			r.die(bash(c.command))
+			r.run(job.Succeeded, llmtest.Steps())
+			r.same(r.inWork("cat a.txt; git ls-files -s sub | cut -c1-6"), c.want)
+		})
 	}
 }
 

@@ -73,7 +73,7 @@ type Checkpoint struct {
 	// Answers are to questions that may come again, by [job.Question.Mark].
 	Answers map[string]job.Answer `json:"answers,omitempty"`
 
-	// Result is set where the job ended, or stopped to ask.
+	// Result is set in the last one of a shift that was not lost.
 	Result *job.Result `json:"result,omitempty"`
 	Report job.Report  `json:"report,omitzero"`
 }

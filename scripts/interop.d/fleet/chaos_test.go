@@ -52,7 +52,7 @@ func (h *havoc) reply(q *llmtest.Request) llmtest.Reply {
 	case worker == "a" && step == 1 && h.killed == "" && started >= h.jobs/5:
 		h.killed = job
 		_ = h.workers["a"].Kill() // the test fails if it lives
-	case worker == "b" && step == 1 && h.paused == "" && started >= h.jobs/3 && job != h.killed:
+	case worker == "b" && step == 1 && h.paused == "" && h.killed != "" && started >= h.jobs/3 && job != h.killed:
 		h.paused = job
 		_ = h.workers["b"].Signal(syscall.SIGSTOP)
 		h.mu.Unlock()
@@ -104,7 +104,8 @@ func chaos(r *rig, jobs int) {
 		if _, hunk, _ := strings.Cut(string(diff), "@@\n"); err != nil || hunk != fmt.Sprintf(" start\n+%s.0\n+%[1]s.1\n", n) {
 			r.Errorf("%s has the diff %q, %v", job.ID, diff, err)
 		}
-		// The checkpoint's name says which attempt ended the job. Each before it may have cost one request.
+		// The checkpoint's name says which attempt ended the job. Each before it may have had a
+		// request under way, and one more if it woke up.
 		attempts, _ := strconv.Atoi(filepath.Base(job.Checkpoint)[7:10])
 		if moved, requests = moved+min(attempts-1, 1), requests+len(h.asked[n]); len(h.asked[n]) > 3+2*(attempts-1) || n == h.killed && h.asked[n][2][1:] != ":1" {
 			r.Errorf("%s took %d attempts, and asked %v", job.ID, attempts, h.asked[n])

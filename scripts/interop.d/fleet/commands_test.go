@@ -4,6 +4,7 @@ package fleet
 
 import (
 	"encoding/base64"
+	"fmt"
 	"regexp"
 	"strings"
 	"syscall"
@@ -38,8 +39,14 @@ func TestEachCommandOnADevServer(t *testing.T) {
 		r.has(r.sh("rein-fleet logs --json local | head -1"), `"type":"session"`)
 		r.has(r.sh(`cd project; rein-fleet fetch -o ../out local >/dev/null; eval "$(rein-fleet fetch -o ../out local | sed 's/.*branch: //')"
 			git show rein/local:log.txt; grep -c Answer-of-the-model ../out/local/trace.html; grep -c '"type":"session"' ../out/local/session/log.jsonl`), "start\nlocal\n1\n1\n")
-		_, err := r.try("rein-fleet submit --repo project --id local again")
-		r.has(err.Error(), "the id local is taken")
+		_, err := r.try("rein-fleet submit --repo project --id local --cron @daily again")
+		r.has(fmt.Sprint(err), "the id local is taken")
+	})
+	t.Run("temporary files are a job's own", func(t *testing.T) {
+		r := on(t)
+		r.has(r.sh(`echo theirs >home/.local/state/rein/fleet/work/tmp/other
+			rein-fleet submit --id temp --repo project --wait 'RUN<cd $TMPDIR; echo ours >f; cat f; cat ../other 2>/dev/null || cat ../../tmp/other 2>/dev/null || pwd>END'; rein-fleet logs temp`),
+			"ours /", "/fleet/work/")
 	})
 	t.Run("an approval holds no slot, and history holds no words", func(t *testing.T) {
 		r := on(t)
@@ -47,6 +54,8 @@ func TestEachCommandOnADevServer(t *testing.T) {
 		r.until("rein-fleet status asks | grep 'approve asks'")
 		r.sh("rein-fleet submit --wait --repo " + r.repo + " 'RUN<true>END'")
 		r.has(r.sh("rein-fleet status"), "asks", "waiting", "local")
+		_, err := r.try("rein-fleet approve asks --question other")
+		r.has(fmt.Sprint(err), "another question")
 		r.has(r.sh("rein-fleet approve asks -m Words-of-the-approver; rein-fleet logs -f asks; rein-fleet status asks"), "Answered: once", "-- resumed", "Pushed to rein/asks")
 		r.has(r.sh("git -C origin.git show rein/asks:log.txt"), "start\nasked\n")
 		history := r.sh("temporal workflow show -o json -w asks")

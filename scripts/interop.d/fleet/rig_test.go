@@ -63,6 +63,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
+	t.Parallel()
 	top, err := os.MkdirTemp("", "fleet-")
 	r := &rig{T: t, top: top, address: "127.0.0.1:" + freePort(t)}
 	r.must(err)
