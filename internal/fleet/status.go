@@ -112,7 +112,8 @@ func kindOf(workflow string) Kind {
 }
 
 func (c *Client) describeWorkflow(ctx context.Context, id string) (Status, error) {
-	d, err := c.Temporal.DescribeWorkflowExecution(ctx, id, "")
+	described, err := c.Temporal.DescribeWorkflow(ctx, id, "")
+	d := cmp.Or(described, new(client.WorkflowExecutionDescription)).RawResponse
 	s := statusOf(d.GetWorkflowExecutionInfo())
 	if notFound(err) || err == nil && s.Kind == "" {
 		return s, fmt.Errorf("%w with the id %s: rein-fleet status lists them", errUnknown, id)

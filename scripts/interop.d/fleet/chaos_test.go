@@ -21,6 +21,7 @@ func TestHundredJobsOutliveAKilledAndAPausedWorker(t *testing.T) { chaos(newRig(
 
 // REIN_FLEET_S3_JOBS=100 runs the whole hundred here too.
 func TestTheSameWithS3(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.useS3()
 	jobs, _ := strconv.Atoi(os.Getenv("REIN_FLEET_S3_JOBS"))
@@ -73,7 +74,7 @@ func chaos(r *rig, jobs int) {
 	r.temporal()
 	h := &havoc{jobs: jobs, workers: map[string]*process{}, released: make(chan struct{}), asked: map[string][]string{}}
 	for _, name := range []string{"a", "b", "c"} {
-		h.workers[name] = r.worker(name, "--slots", "3", "--heartbeat", "1s")
+		h.workers[name] = r.worker(name, "--slots", "3", "--heartbeat", "2s")
 	}
 	h.release = sync.OnceFunc(func() {
 		defer close(h.released)
@@ -83,7 +84,7 @@ func chaos(r *rig, jobs int) {
 		}
 	})
 	r.model.Play(h.reply)
-	batch := fmt.Sprintf("concurrency: 12\nmax_budget_usd: 100\ndefaults: {repo: %q, lost_after: 5s}\njobs:\n", r.repo)
+	batch := fmt.Sprintf("concurrency: 12\nmax_budget_usd: 100\ndefaults: {repo: %q, lost_after: 6s}\njobs:\n", r.repo)
 	for n := range jobs {
 		batch += fmt.Sprintf("  - prompt: This is job %d.\n", n+1)
 	}

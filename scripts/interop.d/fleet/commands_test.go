@@ -25,9 +25,10 @@ func obey(q *llmtest.Request) llmtest.Reply {
 }
 
 func TestEachCommandOnADevServer(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.model.Play(obey)
-	dev := r.start([]string{"ANTHROPIC_API_KEY=" + keyPrefix + "dev"}, "rein-fleet", "dev", "--slots", "1", "--heartbeat", "500ms")
+	dev := r.start([]string{"ANTHROPIC_API_KEY=" + keyPrefix + "dev"}, "rein-fleet", "dev", "--slots", "1", "--heartbeat", "2s")
 	r.until("grep -q 'waiting for jobs' " + dev.log)
 	on := func(t *testing.T) *rig { sub := *r; sub.T = t; return &sub }
 

@@ -19,6 +19,7 @@ import (
 
 // TestLoad prints what one job of a batch asks of Temporal and of the store.
 func TestLoad(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	store, metrics := r.useS3(), r.temporal()
 	r.worker("a")

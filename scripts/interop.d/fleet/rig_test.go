@@ -63,7 +63,6 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
-	t.Parallel()
 	top, err := os.MkdirTemp("", "fleet-")
 	r := &rig{T: t, top: top, address: "127.0.0.1:" + freePort(t)}
 	r.must(err)
@@ -191,9 +190,9 @@ func (r *rig) temporal() string {
 	r.Helper()
 	_, port, _ := net.SplitHostPort(r.address)
 	metrics := freePort(r.T)
-	r.start(nil, "temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--metrics-port", metrics,
+	p := r.start(nil, "temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--metrics-port", metrics,
 		"--log-level", "error", "--dynamic-config-value", "frontend.enableServerVersionCheck=false")
-	r.until("rein-fleet status")
+	r.until("grep -q Metrics: " + p.log) // it answers sooner, but may fail to start if it is given work by then
 	return "http://127.0.0.1:" + metrics + "/metrics"
 }
 
