@@ -29,9 +29,9 @@ var serveCases = []benchCase{{"serve", serveMany}}
 
 const (
 	servedSessions = 200
-	servedSteps    = 5 // of each session, once all have begun
+	servedSteps    = 3 // of each session, once all have begun
 	// A reply comes in so many pieces, this far apart.
-	servedDeltas = 30
+	servedDeltas = 100
 	servedPace   = 100 * time.Millisecond
 )
 

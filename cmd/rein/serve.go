@@ -4,7 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"os/signal"
+	"runtime/debug"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +17,9 @@ import (
 	"rein/internal/config"
 	"rein/internal/front/serve"
 )
+
+// underNohup is read before main takes the signal over, which loses that.
+var underNohup = signal.Ignored(syscall.SIGHUP)
 
 func serveCommands() []*cobra.Command {
 	var o serve.Options
@@ -23,6 +30,12 @@ func serveCommands() []*cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := checkServeOptions(o); err != nil {
 				return usageError{err}
+			}
+			if underNohup {
+				signal.Ignore(syscall.SIGHUP)
+			}
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(40) // the heap is all the open sessions, too much to let it double
 			}
 			var saying sync.Mutex
 			o.Say = func(line string) {

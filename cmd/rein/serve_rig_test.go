@@ -44,7 +44,12 @@ func serveTrial(t *testing.T, replies ...llmtest.Reply) *trial {
 
 func serveStart(t *trial, flags ...string) *served {
 	t.Helper()
-	s := &served{trial: t, process: t.command(append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...), client: new(http.Client)}
+	return serveLaunch(t, t.command(append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...))
+}
+
+func serveLaunch(t *trial, p *process) *served {
+	t.Helper()
+	s := &served{trial: t, process: p, client: new(http.Client)}
 	s.process.Stderr = nil
 	said, err := s.process.StderrPipe()
 	t.must(cmp.Or(err, s.process.Start()))

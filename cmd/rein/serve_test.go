@@ -94,6 +94,38 @@ func TestServeShowsASubagentAndItsQuestion(tt *testing.T) {
 	t.has(c.idle().Raw, `"questions":[]`, `"agents":[]`, `"reason":"interrupted"`)
 }
 
+func TestServeIsAtWorkWhileASubagentIs(tt *testing.T) {
+	t := serveTrial(tt)
+	t.model.Play(func(r *llmtest.Request) llmtest.Reply {
+		switch child := strings.Contains(r.System, "You are a subagent"); {
+		case child && len(r.Results) == 0:
+			return serveWrite("a.txt", "A\n")
+		case child:
+			return serveStall("Still at it")
+		case len(r.Results) == 0:
+			return llmtest.Use(call("Agent", args{"description": "scribe", "prompt": "Write.", "run_in_background": true}))
+		}
+		return llmtest.Say("It is under way.")
+	})
+	s := serveStart(t, "--idle", "1h")
+	path := s.create(args{"prompt": "Go.", "permission_mode": "default"})
+	s.follow(path).until("record", `"type":"stop"`)
+	c := s.follow(path)
+	s.answer(200, path, c.asked(), `{"keys": ["once"]}`)
+	c.until("session", `"state":"running"`, "scribe")
+	s.call(200, "POST", path+"/interrupt", "")
+	t.has(c.idle().Raw, `"agents":[]`, `"reason":"interrupted"`)
+}
+
+func TestServeOutlivesItsTerminalUnderNohup(tt *testing.T) {
+	t := serveTrial(tt)
+	p := t.command()
+	p.Path, p.Args = "/bin/sh", []string{"sh", "-c", `trap "" HUP; exec rein serve --listen 127.0.0.1:0`}
+	s := serveLaunch(t, p)
+	t.must(p.Process.Signal(syscall.SIGHUP))
+	equal(t, s.follow(s.create(args{"prompt": "Go."})).idle().Get("stop.reason").Str, "completed")
+}
+
 func TestServeInterruptsAndHandsBackWhatIsUnread(tt *testing.T) {
 	t := serveTrial(tt, serveStall("Half a thought"))
 	s := serveStart(t)

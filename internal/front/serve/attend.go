@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -17,6 +18,8 @@ const (
 	// commandsLast is how many idle periods a background command may keep an agent for.
 	commandsLast = 12
 	maxCrashes   = 3
+	// subagentPoll is how often a session looks whether its subagents have been stopped.
+	subagentPoll = 250 * time.Millisecond
 )
 
 const restarted = "The server that hosts this session was restarted. Whatever it interrupted, the user did not stop or refuse it. " +
@@ -90,34 +93,50 @@ func (m message) input() agent.Input {
 // attend runs a whenever it is woken, and closes it once it has been idle long
 // enough, or ctx ends.
 func (h *hosted) attend(ctx context.Context, a *rein.Agent) {
-	for ran, idlePeriods := false, 0; ; {
-		if !ran && h.stored().Timed {
-			_ = a.Wait(ctx) // for as long as it takes: before its first run it has no sandbox
-		} else {
-			idle, cancel := context.WithTimeout(ctx, h.server.Idle)
-			_ = a.Wait(idle) // why it has returned is settled under turn
-			cancel()
-		}
+	for ran, idlePeriods, stay := false, 0, true; stay; {
+		h.wait(ctx, a, ran) // why it has returned is settled under turn
 		h.turn.Lock()
 		switch agents, commands := jobsOf(a); {
 		case ctx.Err() != nil:
+			stay = false
 		case woken(a):
-			if ran, idlePeriods = true, 0; h.run(ctx, a) {
-				h.turn.Unlock()
-				continue
-			}
-		case agents > 0 || commands > 0 && idlePeriods+1 < commandsLast:
-			idlePeriods++
-			h.turn.Unlock()
-			continue
+			ran, idlePeriods, stay = true, 0, h.run(ctx, a)
+		case agents > 0:
+		case h.isBusy(): // what it was busy with has been stopped, and that wakes nobody
+			h.commit(ctx)
+			h.update(func() { h.busy, h.Owed, h.Stop = false, false, interrupted() })
+			h.keep()
 		default:
-			h.update(func() { h.busy, h.Owed = false, false })
+			idlePeriods++
+			stay = commands > 0 && idlePeriods < commandsLast
 		}
-		h.close(ctx, a)
+		if !stay {
+			h.close(ctx, a)
+		}
 		h.turn.Unlock()
-		return
 	}
 }
+
+// wait returns when a is woken, or it is time to look at it again.
+func (h *hosted) wait(ctx context.Context, a *rein.Agent, ran bool) {
+	period := h.server.Idle
+	if h.isBusy() {
+		period = subagentPoll
+	} else if !ran && h.stored().Timed {
+		period = math.MaxInt64 // before its first run it has no sandbox to give up
+	}
+	ctx, cancel := context.WithTimeout(ctx, period)
+	defer cancel()
+	_ = a.Wait(ctx)
+}
+
+func (h *hosted) isBusy() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.busy
+}
+
+func interrupted() *agent.Stop { return &agent.Stop{Reason: agent.Interrupted, Detail: "Interrupted."} }
 
 // woken reports whether a has something in its inbox that is worth a run.
 func woken(a *rein.Agent) bool {
@@ -153,7 +172,7 @@ func (h *hosted) run(ctx context.Context, a *rein.Agent) (fit bool) {
 	defer stop()
 	h.stopRun = stop
 	if !h.stored().Owed { // a job has woken it
-		h.update(func() { h.busy, h.Owed, h.Stop = true, true, nil })
+		h.update(func() { h.busy, h.Owed = true, true })
 		h.keep()
 	}
 	h.turn.Unlock()
@@ -177,10 +196,8 @@ func (h *hosted) run(ctx context.Context, a *rein.Agent) (fit bool) {
 	timed := fit && slices.ContainsFunc(a.Kept(), func(s llm.Section) bool { return s.Name == "cron" })
 	h.update(func() {
 		h.Queued = h.Queued[max(0, len(h.Queued)-len(undelivered)):] // less any that a hook has turned away
-		h.Owed, h.Crashes, h.Timed, h.Mode, h.retrying, h.Updated = more, 0, timed, mode, "", time.Now().UTC()
-		if !more {
-			h.Stop = &outcome.Stop
-		}
+		h.Owed, h.Crashes, h.Timed = more, 0, timed
+		h.Stop, h.Mode, h.retrying, h.Updated = &outcome.Stop, mode, "", time.Now().UTC()
 	})
 	h.keep()
 	h.update(func() { h.busy = more })

@@ -3,7 +3,7 @@
 
 /**
  * @typedef {{reason: string, detail?: string}} Stop
- * @typedef {{id: string, title: string, state: string, updated: string, branch?: string, take?: string,
+ * @typedef {{id: string, title: string, state: string, updated: string, dir: string, branch?: string, take?: string,
  *   model: string, permission_mode: string, usd: number, stop?: Stop}} Summary
  * @typedef {{id: string, agent?: string, title: string, detail: string, choices: {key: string, label: string, detail?: string}[],
  *   many: boolean, tool?: string, input?: Record<string, unknown>, diff?: string, diff_cut?: boolean}} Question
@@ -35,6 +35,9 @@ export async function request(method, path, body, signal) {
   if (!response.ok) throw new Refusal((await response.json()).error);
   return response;
 }
+
+/** @type {(path: string, signal?: AbortSignal) => Promise<any>} */
+export const get = async (path, signal) => (await request("GET", path, undefined, signal)).json();
 
 /**
  * @typedef {object} Follower

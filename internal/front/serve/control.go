@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"rein/agent"
 	"rein/internal/clip"
 	"rein/internal/crew/worktree"
 	"rein/internal/guard/permission"
@@ -55,7 +54,8 @@ func (s *server) create(ctx context.Context, o order) (*hosted, error) {
 	}
 	h.Title, h.Created = clip.Line(cmp.Or(strings.TrimSpace(o.Title), o.Prompt), 120), time.Now().UTC()
 	if inWorktree {
-		h.Worktree = worktree.Slug(h.Title) + "-" + strings.ToLower(rand.Text()[:6])
+		words := strings.Fields(h.Title)
+		h.Worktree = worktree.Slug(strings.Join(words[:min(4, len(words))], " ")) + "-" + strings.ToLower(rand.Text()[:6])
 	}
 	if err := s.reserve(); err != nil {
 		return nil, err
@@ -153,7 +153,7 @@ func (h *hosted) send(text string) (message, error) {
 		})
 		return m, err
 	}
-	h.update(func() { h.busy, h.Stop, h.notices, h.Updated = true, nil, nil, time.Now().UTC() })
+	h.update(func() { h.busy, h.notices, h.Updated = true, nil, time.Now().UTC() })
 	h.agent.Send(m.input())
 	return m, nil
 }
@@ -177,8 +177,8 @@ func (h *hosted) interrupt() (unread []message, err error) {
 	h.update(func() {
 		stay := len(h.Queued) - min(taken, len(h.Queued))
 		unread, h.Queued, h.Owed = listOf(h.Queued[stay:]), h.Queued[:stay], false
-		if h.busy && h.stopRun == nil {
-			h.busy, h.Stop = false, &agent.Stop{Reason: agent.Interrupted, Detail: "Interrupted."}
+		if h.busy {
+			h.busy, h.Stop = h.agent != nil, interrupted() // attend says when it has come to a halt
 		}
 	})
 	return unread, h.save()

@@ -2,11 +2,10 @@ package serve
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"rein"
@@ -48,28 +47,6 @@ type draft struct {
 	text, thinking []byte
 }
 
-type question struct {
-	ID      string          `json:"id"`
-	Agent   string          `json:"agent,omitempty"` // the subagent that asks
-	Title   string          `json:"title"`
-	Detail  string          `json:"detail"`
-	Choices []choice        `json:"choices"`
-	Many    bool            `json:"many"`
-	Tool    string          `json:"tool,omitempty"`
-	CallID  string          `json:"call_id,omitempty"`
-	Input   json.RawMessage `json:"input,omitempty"`
-	Diff    string          `json:"diff,omitempty"`
-	DiffCut bool            `json:"diff_cut,omitempty"`
-
-	asker string // the agent's id
-}
-
-type choice struct {
-	Key    string `json:"key"`
-	Label  string `json:"label"`
-	Detail string `json:"detail,omitempty"`
-}
-
 // child is a subagent or a teammate that is at work.
 type child struct {
 	ID string `json:"id"`
@@ -101,7 +78,7 @@ func (h *hosted) notice(text string) {
 // mechanism ties the main agent to the server.
 func (h *hosted) mechanism() agent.Mechanism {
 	return agent.Mechanism{
-		Name: name, Observe: h.observe,
+		Name: name, Observe: h.observe, WrapTool: h.server.stagger,
 		Section: func(context.Context, *agent.Agent) (string, []*session.Record, error) {
 			if h.Worktree == "" {
 				return "", nil, nil
@@ -115,6 +92,23 @@ func (h *hosted) mechanism() agent.Mechanism {
 			return next(ctx, step)
 		},
 	}
+}
+
+// stagger keeps many sessions from starting commands at the same moment, which
+// would starve the streams. A command that takes long soon makes way.
+func (s *server) stagger(ctx context.Context, call *agent.Call, next agent.ToolFunc) agent.Result {
+	if call.Effects.Command == "" {
+		return next(ctx, call)
+	}
+	select {
+	case s.starts <- struct{}{}:
+	case <-ctx.Done():
+		return agent.Errorf("Not run: the turn was interrupted while this call waited to start.")
+	}
+	makeWay := sync.OnceFunc(func() { <-s.starts })
+	defer makeWay()
+	defer time.AfterFunc(time.Second, makeWay).Stop()
+	return next(ctx, call)
 }
 
 // observe is given the main agent's records, also those of a log that is resumed.
@@ -190,7 +184,7 @@ func (h *hosted) hearRecord(a *rein.Agent, e agent.Event, r *session.Record) {
 	case r.Type == string(agent.Stopped):
 		h.update(func() {
 			h.children = slices.DeleteFunc(h.children, func(c child) bool { return c.ID == e.Agent })
-			h.questions = slices.DeleteFunc(h.questions, func(q question) bool { return q.asker == e.Agent && q.CallID != "" })
+			h.questions = slices.DeleteFunc(h.questions, func(q question) bool { return q.asker == e.Agent && !q.outlastsRun() })
 		})
 	case r.From == session.FromTool: // a question ends with its call
 		h.update(func() {
@@ -218,49 +212,4 @@ func (h *hosted) follow(e agent.Event, doing string) {
 			h.children[i].Doing = doing
 		}
 	})
-}
-
-func questionFor(a *rein.Agent, e agent.Event, q agent.Question) question {
-	shown := question{ID: q.ID, Title: q.Title, Detail: q.Detail, Many: q.Many, Tool: q.Tool, CallID: q.CallID, Input: q.Input, Choices: []choice{}, asker: e.Agent}
-	if e.Child != nil {
-		shown.Agent = e.Child.Name
-	}
-	_, shown.Diff, shown.DiffCut = a.Change(q)
-	isApproval := len(q.Choices) > 0 && q.Choices[0].Key == "once"
-	for _, c := range q.Choices {
-		if !isApproval || c.Key != "project" { // that rule would widen the rights of every later session
-			shown.Choices = append(shown.Choices, choice(c))
-		}
-	}
-	return shown
-}
-
-// answer passes on an answer, if it is one that the question allows.
-func (h *hosted) answer(id string, answer agent.Answer) error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	closed := refuse(http.StatusNotFound, "no_question", "That question is not open: it has been answered, or its run has ended.")
-	i := slices.IndexFunc(h.questions, func(q question) bool { return q.ID == id })
-	if i < 0 || h.agent == nil {
-		return closed
-	}
-	var keys []string
-	for _, c := range h.questions[i].Choices {
-		keys = append(keys, c.Key)
-	}
-	switch {
-	case slices.ContainsFunc(answer.Keys, func(key string) bool { return !slices.Contains(keys, key) }):
-		return invalid("keys may hold only those on offer: %q.", keys)
-	case len(answer.Keys) > 1 && !h.questions[i].Many:
-		return invalid("This question takes one key.")
-	case len(answer.Keys) == 0 && strings.TrimSpace(answer.Text) == "":
-		return invalid("Give keys, text or both. The keys on offer are %q.", keys)
-	}
-	h.questions = slices.Delete(h.questions, i, i+1)
-	h.edition++
-	h.signal()
-	if h.agent.Answer(id, answer) != nil {
-		return closed
-	}
-	return nil
 }

@@ -70,14 +70,17 @@ const settling = 500;
 
 /**
  * @param {import("./client.js").Question} q
+ * @param {string} dir where the session works
  * @param {(answer: {keys: string[], text: string}) => Promise<void>} send
  */
-export function drawQuestion(q, send) {
+export function drawQuestion(q, dir, send) {
+  /** @type {(text: string) => string} A file is named from dir. A command is shown exactly. */
+  const short = (text) => (q.diff ? text.replace(`(/${dir}/`, "(").replace(`${dir}/`, (path, at) => (at ? path : "")) : text);
   const isApproval = q.choices[0]?.key === "once", words = el("input", ""), choices = el("div", "choices");
-  const submit = el("button", q.many ? "primary" : "", isApproval ? "Say no" : "Answer");
-  words.placeholder = words.ariaLabel = isApproval ? "Or say what to do instead" : "Or answer in your own words";
+  const submit = el("button", q.many ? "primary" : "", isApproval ? "No" : "Answer");
+  words.placeholder = words.ariaLabel = isApproval ? "Or say what to do instead" : "Or in your own words";
   const card = el("form", "card question", q.agent && el("p", "aside", `${q.agent} asks`), el("h2", "", q.title),
-    q.detail && (isApproval ? drawCode(q.detail) : drawMessage(q.detail)),
+    q.detail && (isApproval ? drawCode(short(q.detail)) : drawMessage(q.detail)),
     q.diff && drawDiff(q.diff, String(q.input?.file_path)), q.diff_cut && el("p", "bad", "This is not all of the change."),
     choices, el("div", "row", words, submit));
   /** @param {boolean} on */
@@ -89,8 +92,8 @@ export function drawQuestion(q, send) {
   };
   /** @type {Set<string>} */
   const picked = new Set();
-  for (const { key, label, detail } of q.choices) {
-    const button = el("button", isApproval && key === "once" ? "primary" : "", label, !isApproval && detail && el("small", "", detail));
+  for (const { key, label, detail } of q.choices.filter((c) => !isApproval || c.key !== "no")) {
+    const button = el("button", isApproval && key === "once" ? "primary" : "", short(label), detail && el("small", "", detail));
     button.type = "button";
     button.onclick = () => {
       if (q.many) button.ariaPressed = String(!picked.delete(key) && Boolean(picked.add(key)));

@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -67,6 +68,7 @@ type server struct {
 	hasGit  bool
 	streams chan struct{}
 	chores  chan struct{}
+	starts  chan struct{} // see stagger
 
 	mu       sync.Mutex
 	sessions map[string]*hosted
@@ -78,6 +80,7 @@ func Run(ctx context.Context, o Options) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	s := &server{Options: o, life: ctx, streams: make(chan struct{}, maxStreams), chores: make(chan struct{}, maxChores)}
+	s.starts = make(chan struct{}, 4*runtime.GOMAXPROCS(0))
 	if err := s.configure(); err != nil {
 		return err
 	}

@@ -2,7 +2,7 @@
 // Ties the page together. The address after # says what it shows: nothing for the
 // list, "new", "/ID" or "/ID/changes".
 import { byId, el, formatDollars, inert } from "../page/page.js";
-import { follow, Refusal, request, tokenKey } from "./client.js";
+import { follow, get, Refusal, request, tokenKey } from "./client.js";
 import { drawChanges, drawList, drawNow, drawQuestion, drawState } from "./panels.js";
 import { Transcript } from "./transcript.js";
 
@@ -40,7 +40,7 @@ function signOut(why) {
 /** Brings the list and the day's spend up to date. */
 async function refresh() {
   /** @type {[import("./client.js").Server, {sessions: import("./client.js").Summary[]}]} */
-  const [server, { sessions }] = await Promise.all([(await request("GET", "server")).json(), (await request("GET", "sessions")).json()]);
+  const [server, { sessions }] = await Promise.all([get("server"), get("sessions")]);
   const project = inert(server.dir.split(/[/\\]/).pop() ?? ""), waiting = sessions.filter((s) => s.state === "waiting").length;
   document.title = `${waiting ? `(${waiting}) ` : ""}${project} · rein`;
   byId("project").replaceChildren(project);
@@ -102,8 +102,8 @@ function leave(error) {
  * @param {AbortSignal} signal
  */
 async function watch(id, signal) {
-  const transcript = new Transcript((await (await request("GET", `sessions/${id}`, undefined, signal)).json()).dir), talk = byId("talk");
-  let atEnd = true, ending = "";
+  const transcript = new Transcript((await get(`sessions/${id}`, signal)).dir), talk = byId("talk");
+  let atEnd = true, ending = "", shown = /** @type {HTMLElement | null} */ (null);
   talk.onscroll = () => (atEnd = talk.scrollHeight - talk.scrollTop - talk.clientHeight < 40);
   await follow(id, signal, {
     event(kind, data) {
@@ -113,7 +113,10 @@ async function watch(id, signal) {
     },
     caughtUp() {
       transcript.drawDraft();
-      if (atEnd) talk.scrollTop = talk.scrollHeight;
+      // A question that is too tall is read from its start, not approved from its end.
+      const question = /** @type {HTMLElement | null} */ (byId("questions").firstElementChild);
+      if (atEnd && (!question || question !== shown)) talk.scrollTop = question ? question.offsetTop - 12 : talk.scrollHeight;
+      shown = question;
     },
     lost(error) {
       if (!(error instanceof Refusal)) byId("state").replaceChildren(el("span", "state bad", "Reconnecting"));
@@ -140,7 +143,7 @@ function showSession(s, ending) {
   const cards = /** @type {HTMLElement[]} */ ([...byId("questions").children]); // they stay, with what was typed in them
   for (const card of cards) if (!s.questions.some((q) => q.id === card.dataset.id)) card.remove();
   for (const q of s.questions.filter(({ id }) => !cards.some((card) => card.dataset.id === id))) {
-    const card = drawQuestion(q, (answer) => request("POST", `sessions/${s.id}/questions/${q.id}`, answer).then(() => {}, report));
+    const card = drawQuestion(q, s.dir, (answer) => request("POST", `sessions/${s.id}/questions/${q.id}`, answer).then(() => {}, report));
     card.dataset.id = q.id;
     byId("questions").append(card);
   }

@@ -156,14 +156,14 @@ type detail struct {
 
 // summarize needs mu.
 func (h *hosted) summarize() summary {
-	switch {
-	case len(h.questions) > 0:
-		return summary{h.facts, "waiting"}
-	case h.busy:
-		return summary{h.facts, "running"}
-	default:
-		return summary{h.facts, "idle"}
+	s := summary{h.facts, "idle"}
+	if h.busy {
+		s.State, s.Stop = "running", nil
 	}
+	if len(h.questions) > 0 {
+		s.State = "waiting"
+	}
+	return s
 }
 
 // describe needs mu.

@@ -21,7 +21,9 @@ function textOf(blocks = []) {
  */
 function subjectOf(input, dir) {
   const telling = ["command", "file_path", "pattern", "url", "query", "description"].map((name) => input[name]);
-  const subject = [...telling, ...Object.values(input)].find((value) => typeof value === "string") ?? "";
+  const { todos, questions } = /** @type {{todos?: {status?: string, content?: unknown}[], questions?: {question?: unknown}[]}} */ (input);
+  const inner = [Array.isArray(todos) && todos.find((t) => t?.status === "in_progress")?.content, questions?.[0]?.question];
+  const subject = [...telling, ...inner, ...Object.values(input)].find((value) => typeof value === "string") ?? "";
   return (subject.startsWith(`${dir}/`) ? subject.slice(dir.length + 1) : subject).slice(0, 300);
 }
 
@@ -64,14 +66,16 @@ export class Transcript {
     if (r.from === "user") this.#rows.append(el("div", "said", textOf(blocks.filter((b) => !b.text?.startsWith("<system-reminder>")))));
     else if (r.from === "model") for (const b of blocks) this.#reply(b);
     else if (r.from === "tool") this.#result(blocks[0], r.data?.diff);
-    else if (r.from === "serve") this.#rows.append(el("p", "ending dim", "The server was restarted, and the work goes on."));
-    else if (r.from && ["cron", "jobs", "goal", "team"].includes(r.from)) {
+    else if (r.from === "serve") {
+      this.#rows.querySelector(":scope > .interrupted:last-child")?.remove(); // that was the server's doing
+      this.#rows.append(el("p", "ending dim", "The server was restarted, and the work goes on."));
+    } else if (r.from && ["cron", "jobs", "goal", "team"].includes(r.from)) {
       this.#rows.append(drawNote(r.from, textOf(blocks).replaceAll(/<\/?(system-reminder|job-report)>\n?/g, "")));
     } else if (r.type === "todos") byId("todos").replaceChildren(drawTodos(r.data ?? [], Boolean(byId("todos").querySelector("[open]"))));
     else if (r.type === "rewind") this.#rows.append(el("p", "ending dim", "The conversation was rewound: the model has forgotten some of the above."));
     else if (r.epoch?.reason === "compaction") this.#rows.append(el("p", "ending dim", "The model now has a digest in place of the older messages."));
     else if (r.type === "stop" && r.data.reason !== "completed") {
-      this.#rows.append(el("p", r.data.reason === "interrupted" ? "ending dim" : "ending bad", r.data.detail));
+      this.#rows.append(el("p", r.data.reason === "interrupted" ? "ending dim interrupted" : "ending bad", r.data.detail));
     }
     if (r.from === "model") this.delta({ reset: true });
   }
