@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -96,7 +97,10 @@ func (w *lastWords) Write(p []byte) (int, error) {
 	const kept = 500
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.text = clip.Tail(w.text+string(p[max(0, len(p)-kept):]), kept)
+	if w.text += string(p[max(0, len(p)-2*kept):]); len(w.text) > kept {
+		// From a whole word on, since half of a key would not be known as one.
+		w.text = strings.TrimLeftFunc(clip.Tail(w.text, kept), func(r rune) bool { return !unicode.IsSpace(r) })
+	}
 	return len(p), nil
 }
 
