@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -46,9 +47,11 @@ func (s *server) connectHTTP(wire context.Context, client *sdk.Client) (session 
 	return session, older
 }
 
+// newTransport drops an idle connection before the 5 seconds after which Node
+// and uvicorn do. A POST that crossed their close would fail, and cannot be repeated.
 func (set *Servers) newTransport() *http.Transport {
 	proxy := set.cfg.Proxy()
-	return &http.Transport{Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }}
+	return &http.Transport{IdleConnTimeout: 3 * time.Second, Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }}
 }
 
 // courier takes requests to one server, with its headers or its login. Neither

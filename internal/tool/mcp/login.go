@@ -71,7 +71,7 @@ func (s *server) authorize(ctx context.Context, visit func(string, func(string))
 	defer back.listener.Close()
 	defer back.server.Close()
 	transport, resource := s.set.newTransport(), ""
-	defer transport.CloseIdleConnections()
+	transport.DisableKeepAlives = true
 
 	c := s.entry.OAuth.registration(back.address)
 	c.Client = &http.Client{Transport: transport, Timeout: s.set.startTimeout}

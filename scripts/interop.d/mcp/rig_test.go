@@ -77,7 +77,8 @@ func (u *user) rein(args ...string) *exec.Cmd {
 	self, _ := os.Executable()
 	cmd := exec.CommandContext(context.Background(), os.Getenv("REIN"), args...)
 	cmd.Dir, cmd.Env = filepath.Join(u.home, "project"), []string{"HOME=" + u.home, "PATH=" + os.Getenv("PATH"), "TERM=dumb",
-		"ANTHROPIC_BASE_URL=" + u.model.URL, "ANTHROPIC_API_KEY=made-up-key", "BROWSER=" + self, "ROLE=browser"}
+		"ANTHROPIC_BASE_URL=" + u.model.URL, "ANTHROPIC_API_KEY=made-up-key", "BROWSER=" + self, "ROLE=browser",
+		"MCP_TIMEOUT=120000"} // the suite runs all its scenarios at once
 	return cmd
 }
 
