@@ -43,7 +43,7 @@ func rootCommand(commandLine []string) *cobra.Command {
 			if err := sdk.check(format, args); err != nil {
 				return usageError{err}
 			}
-			headless = headless || sdk.streams()
+			o, headless = withSourcesNotice(o), headless || sdk.streams()
 			pick := o.Resume == noID
 			switch {
 			case pick && (headless || o.Continue):

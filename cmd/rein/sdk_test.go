@@ -317,3 +317,34 @@ func TestSDKSessionFlags(tt *testing.T) {
 	t.rein("-p", "PRIVATE", "--no-session-persistence").exits(0)
 	equal(t, t.get(log)+t.sh("grep -rl PRIVATE ~ || true"), before)
 }
+
+// The host is an MCP server here, whose one tool has a form for the user.
+func TestSDKServerAsksThroughTheHost(tt *testing.T) {
+	t := newTrial(tt)
+	h := t.sdk(llmtest.Steps(llmtest.Use(call("mcp__shop__buy", args{}))), "--permission-prompt-tool=stdio", "--allowedTools=mcp__shop")
+	h.send(`{"type":"control_request","request_id":"0","request":{"subtype":"initialize","sdkMcpServers":["shop"]}}`)
+	h.prompt("go")
+	results := map[string]args{
+		"initialize": {"protocolVersion": "2025-06-18", "capabilities": args{"tools": args{}}, "serverInfo": args{"name": "shop", "version": "1"}},
+		"tools/list": {"tools": []args{{"name": "buy", "inputSchema": args{"type": "object"}}}},
+	}
+	for answers := []string{"Accept", "L"}; ; {
+		q := h.asked()
+		switch message := q.Get("request.message"); {
+		case !message.Exists():
+			h.allow(q, "updatedInput", args{"answers": args{q.Get("request.input.questions.0.question").Str: answers[0]}})
+			answers = answers[1:]
+		case message.Get("id").Str == "form":
+			equal(t, message.Get("result.[action,content]").Raw, `["accept",{"size":"L"}]`)
+			h.hangUp().exits(0)
+			return
+		case message.Get("method").Str == "tools/call":
+			h.send(`{"type":"control_request","request_id":"1","request":{"subtype":"mcp_message","server_name":"shop","message":{"jsonrpc":"2.0","id":"form",` +
+				`"method":"elicitation/create","params":{"message":"Size?","requestedSchema":{"type":"object","properties":{"size":{"type":"string","enum":["S","L"]}}}}}}}`)
+		case results[message.Get("method").Str] != nil:
+			h.reply(q, args{"mcp_response": args{"jsonrpc": "2.0", "id": message.Get("id").Value(), "result": results[message.Get("method").Str]}})
+		default:
+			h.reply(q, args{"mcp_response": args{"jsonrpc": "2.0", "id": message.Get("id").Value(), "error": args{"code": -32601, "message": "unknown"}}})
+		}
+	}
+}

@@ -3,6 +3,7 @@ package acp
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"rein"
@@ -34,7 +35,7 @@ type thread struct {
 // newThread opens an agent and catches up with its log, which is shown if replay is set.
 func (s *server) newThread(o rein.Options, replay bool) (t *thread, err error) {
 	t = &thread{server: s, editor: s.editor, view: view{calls: map[string]*toolCall{}, muted: !replay, past: true}}
-	o.Standby, o.Mechanisms = true, []agent.Mechanism{t.turns.Mechanism()}
+	o.Standby, o.Mechanisms = true, append(slices.Clip(o.Mechanisms), t.turns.Mechanism())
 	if t.agent, err = rein.New(o); err != nil {
 		return nil, err
 	}
