@@ -66,7 +66,7 @@ func always(key string) func(agent.Question) string {
 }
 
 func TestManyConnectionsAreOneQuestion(t *testing.T) {
-	for key, again := range map[string]int{once: 2, no: 2, forSession: 1} {
+	for key, again := range map[string]int{once: 2, no: 2, ForSession: 1} {
 		h := newHome(t)
 		g := h.gate(Options{}, "")
 		u := h.attend(g, always(key), func(ctx context.Context) {
@@ -81,7 +81,7 @@ func TestManyConnectionsAreOneQuestion(t *testing.T) {
 			all.Wait()
 		})
 		result := u.try("Bash", "pip install x")
-		if len(u.asked) != 1 || !strings.Contains(u.asked[0].Detail, "registry.npmjs.org") || len(result.Records) != map[string]int{no: 2, forSession: 1}[key] {
+		if len(u.asked) != 1 || !strings.Contains(u.asked[0].Detail, "registry.npmjs.org") || len(result.Records) != map[string]int{no: 2, ForSession: 1}[key] {
 			t.Errorf("%s: asked %+v, with %d records", key, u.asked, len(result.Records))
 		}
 		u.speak()
@@ -125,7 +125,7 @@ func TestAnswerIsJudgedAgain(t *testing.T) {
 
 func TestOnlyWhatWasOfferedCounts(t *testing.T) {
 	h := newHome(t)
-	u := h.attend(h.gate(Options{}, ""), always(forProject), nil)
+	u := h.attend(h.gate(Options{}, ""), always(ForProject), nil)
 	if !u.try("Bash", "rm -r data").IsError || len(u.asked[0].Choices) != 2 {
 		t.Errorf("offered %+v", u.asked[0].Choices)
 	}
@@ -138,7 +138,7 @@ func TestOnlyWhatWasOfferedCounts(t *testing.T) {
 
 func TestApprovalCoversTheScriptThatItShowed(t *testing.T) {
 	h := newHome(t)
-	u := h.attend(h.gate(Options{Mode: "default"}, ""), always(forSession), nil)
+	u := h.attend(h.gate(Options{Mode: "default"}, ""), always(ForSession), nil)
 	commands := []string{"python3 <<E\n1\nE", "python3 <<E\n2\nE", "echo 1 | python3", "echo 2 | python3", "rm *.o", "rm a b.o"}
 	for _, command := range commands {
 		u.try("Bash", command)

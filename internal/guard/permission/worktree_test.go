@@ -48,7 +48,7 @@ func TestAChildsQuestionsAreItsOwnAndItsAnswersEveryones(t *testing.T) {
 	var err error
 	// The child's process connects while only the main agent runs a command.
 	main := h.attend(g, always(no), func(ctx context.Context) { err = own.MayConnect(ctx, "example.test", 443) })
-	child := h.attend(own, always(forSession), nil)
+	child := h.attend(own, always(ForSession), nil)
 	main.try("Bash", "make")
 	if err != nil || len(child.asked) != 1 || len(main.asked) != 0 {
 		t.Fatalf("%v; the child was asked %v, and the main agent %v", err, child.asked, main.asked)
