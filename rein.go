@@ -66,7 +66,8 @@ func (s *seat) mechanisms() []agent.Mechanism {
 	o := s.options
 	return s.withPermittedTools(slices.Concat([]agent.Mechanism{
 		s.worktrees(),
-		{Name: "workspace", Start: s.reportUntrusted, Close: func(*agent.Agent) error { return s.ws.Close() }},
+		{Name: "workspace", Close: func(*agent.Agent) error { return s.ws.Close() }},
+		{Name: "trust", Start: s.reportUntrusted},
 		s.telemetry(),
 		s.modelMechanism(),
 		keepEffort(o.Effort != ""),

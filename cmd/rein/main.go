@@ -36,8 +36,7 @@ func run(args []string) int {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	root := rootCommand(args)
-	// With -p, a word such as "undo" is the prompt.
-	if !slices.Contains(args, "-p") && !slices.Contains(args, "--print") {
+	if !isPrompt(args) {
 		root.AddCommand(demoCommand(), sessionsCommand(), contextCommand(), trustCommand(), permissionsCommand())
 		root.AddCommand(slices.Concat(undoCommands(), memoryCommands(), providerCommands(), taskCommands(), teamCommands(), cronCommands(), worktreeCommands(),
 			mcpCommands(), acpCommands(), traceCommands(), evalCommands(), serveCommands())...)
@@ -61,6 +60,13 @@ func run(args []string) int {
 		return 2
 	}
 	return 1
+}
+
+// isPrompt reports whether -p makes a word such as "undo" the prompt, and not a
+// command. rein team has a -p of its own, and what follows -- is no flag of rein's.
+func isPrompt(args []string) bool {
+	i := slices.IndexFunc(args, func(arg string) bool { return arg == "-p" || arg == "--print" || arg == "--" })
+	return i >= 0 && args[i] != "--" && args[0] != "team"
 }
 
 func version() string {
