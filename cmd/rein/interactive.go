@@ -29,7 +29,7 @@ func runInteractive(cmd *cobra.Command, o tui.Options) error {
 func runSubcommand(ctx context.Context, attached bool, args ...string) (string, error) {
 	root := &cobra.Command{Use: "rein", SilenceErrors: true, SilenceUsage: true}
 	root.AddCommand(contextCommand(), permissionsCommand())
-	root.AddCommand(slices.Concat(undoCommands(), memoryCommands(), providerCommands())...)
+	root.AddCommand(slices.Concat(undoCommands(), memoryCommands(), providerCommands(), taskCommands(), cronCommands(), worktreeCommands(), traceCommands())...)
 	root.SetArgs(args)
 	var output strings.Builder
 	if attached {

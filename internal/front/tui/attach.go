@@ -28,9 +28,8 @@ const (
 const (
 	// attached holds the names of the files that went with a prompt.
 	attached session.Kind[[]string] = "attached"
-	// fromCommand is the author of the output of a !command, and commandRan the end of its run.
-	fromCommand              = "command"
-	commandRan  agent.Reason = "command_ran"
+	// fromCommand is the author of the output of a !command.
+	fromCommand = "command"
 )
 
 // ran is the data on the record of a !command's output.
@@ -183,7 +182,7 @@ func runCommand(ctx context.Context, a *agent.Agent, in *agent.Input, command st
 	if err := a.Record(append([]*session.Record{output}, result.Records...)...); err != nil {
 		return err
 	}
-	return cmp.Or(ctx.Err(), error(&agent.Stop{Reason: commandRan}))
+	return cmp.Or(ctx.Err(), error(&agent.Stop{Reason: agent.Completed}))
 }
 
 // commandResult shows the record that [runCommand] left.

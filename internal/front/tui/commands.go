@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -47,15 +46,24 @@ func commands() []command {
 		{"diff", "", "Show what this session has changed", anyStep, (*ui).diff},
 		{"rewind", "", "Go back to before an earlier prompt", idle, (*ui).rewind},
 		{"redo", "", "Take the last rewind back", idle, (*ui).unrewind},
-		{"clear", "", "Start a new session", idle, func(u *ui, _ string) { u.report(u.reopen("")) }},
+		{"clear", "", "Start a new session", idle, (*ui).clear},
 		{"resume", "[id]", "Go on with an earlier session", idle, (*ui).resume},
+		{"jobs", "[stop id]", "List the background jobs, and stop one", anyStep, (*ui).listJobs},
+		{"agents", "[name]", "Watch a subagent or a teammate", anyStep, (*ui).agents},
+		{"tell", "name message", "Write to a teammate, or with * to all", anyStep, (*ui).tell},
+		{"tasks", "[verb]", "Show the task tree; or show, add, edit or close", anyStep, (*ui).tasks},
+		{"cron", "[verb]", "List the schedules; or log, add or remove", anyStep, (*ui).cron},
+		{"worktrees", "[verb]", "List the worktrees; or show or clean", anyStep, (*ui).worktrees},
+		{"mcp", "[restart] [name]", "List the MCP servers, or one's tools", anyStep, (*ui).mcp},
+		{"trace", "", "Show this session's steps, with time and cost", anyStep, (*ui).trace},
+		{"usage", "", "Show the spend across sessions", anyStep, (*ui).usage},
 		{"memory", "[verb]", "List the notes; or show, search, edit or delete", anyStep, (*ui).memory},
 		{"permissions", "", "List the rules; or explain a command", anyStep, (*ui).permissions},
 		{"init", "", "Have the model write AGENTS.md", idle, func(u *ui, _ string) { u.send("/init", agent.Prompt(initPrompt)) }},
 		{"export", "[file]", "Save the conversation as Markdown", anyStep, (*ui).export},
 		{"copy", "", "Copy the last answer", anyStep, (*ui).copyAnswer},
 		{"login", "[provider]", "Store the key of a provider", idle, (*ui).login},
-		{"exit", "", "Leave", always, func(u *ui, _ string) { u.quit(nil) }},
+		{"exit", "", "Leave", always, func(u *ui, _ string) { u.leave() }},
 	}
 }
 
@@ -94,6 +102,10 @@ func (u *ui) attach(args ...string) (ok bool) {
 		ok = !u.report(err)
 	})
 	return ok
+}
+
+func (u *ui) clear(string) {
+	u.beforeClosing("Clear", false, func() { u.report(u.reopen("")) })
 }
 
 func (u *ui) memory(args string) {
@@ -192,19 +204,6 @@ func (u *ui) goal(condition string) {
 		in := agent.Prompt("Work until this is true: " + condition)
 		in.Records = records
 		u.send("/goal "+condition, in)
-	}
-}
-
-func (u *ui) cost(string) {
-	table := "| Model | Tokens in | Cached | Tokens out | Cost |\n|-|-:|-:|-:|-:|\n"
-	for _, model := range slices.Sorted(maps.Keys(u.spent)) {
-		s := u.spent[model]
-		table += fmt.Sprintf("| %s | %d | %d%% | %d | %s |\n", model, s.Usage.Prompt(), 100*s.Usage.CacheRead/max(1, s.Usage.Prompt()), s.Usage.Output, dollars(s.USD))
-	}
-	if len(u.spent) == 0 {
-		u.say("Nothing has been spent in this session.")
-	} else {
-		u.transcript.Add(transcript.Markdown(table))
 	}
 }
 

@@ -50,8 +50,27 @@ func (u *ui) findCompletions(kind byte, source *[]item) {
 			*source = append(*source, item{label: "/" + c.name, hint: c.hint, detail: c.about})
 		}
 	}
-	u.background(func() func() {
-		var items []item
+	find := func(slow func() []item) {
+		u.background(func() func() {
+			items := slow()
+			return func() {
+				if *source = append(*source, items...); u.menu.source == source && len(items) > 0 {
+					u.menu.rank()
+				}
+			}
+		})
+	}
+	if life := u.life; kind == '/' && a != nil {
+		find(func() (items []item) {
+			for _, server := range mcpServers(life, a) {
+				for _, p := range server.Prompts {
+					items = append(items, item{label: "/" + p.Name, hint: p.Hint, detail: p.Description})
+				}
+			}
+			return items
+		})
+	}
+	find(func() (items []item) {
 		if kind == '/' {
 			for _, s := range skill.List(cfg) {
 				if c, _ := findCommand("/" + s.Name); c == nil && s.ForUser && s.Problem == nil {
@@ -63,11 +82,7 @@ func (u *ui) findCompletions(kind byte, source *[]item) {
 				items = append(items, item{label: path})
 			}
 		}
-		return func() {
-			if *source = append(*source, items...); u.menu.source == source {
-				u.menu.rank()
-			}
-		}
+		return items
 	})
 }
 

@@ -19,6 +19,7 @@ import (
 type conversation struct {
 	agent      *rein.Agent // nil until one could be opened
 	transcript *transcript.Transcript
+	live       bool // its records arrive as they are written
 	fresh      bool // its session is new, and the user has said nothing in it
 
 	prompts    []prompt
@@ -46,9 +47,16 @@ type retry struct {
 	at time.Time
 }
 
-// progress shows a reply or a call that is under way.
-func (c *conversation) progress(what any) {
+// happened shows an event that needs no answer.
+func (c *conversation) happened(what any) {
 	switch what := what.(type) {
+	case *session.Record:
+		c.record(what)
+	case agent.Retrying:
+		c.transcript.Void()
+		c.retry = &retry{what, time.Now().Add(what.Wait)}
+	case agent.Notice:
+		c.say(string(what))
 	case llm.Delta:
 		c.transcript.Delta(what)
 		c.retry = nil
@@ -60,49 +68,51 @@ func (c *conversation) progress(what any) {
 }
 
 // prompt shows the record of the user's words, as they were written.
-func (u *ui) prompt(r *session.Record, written string) {
-	u.transcript.Settle()
+func (c *conversation) prompt(r *session.Record, written string) {
+	c.transcript.Settle()
 	if written != "" {
-		u.transcript.Add(transcript.Prompt(written))
+		c.transcript.Add(transcript.Prompt(written))
 	}
 	if len(r.Message.Content) > 0 {
-		u.prompts, u.fresh = append(u.prompts, prompt{r.Seq, r.Time, r.Message.Content[0].Text}), false
+		c.prompts, c.fresh = append(c.prompts, prompt{r.Seq, r.Time, r.Message.Content[0].Text}), false
 	}
 }
 
 // record shows a record, new or of a resumed session.
-func (u *ui) record(r *session.Record) {
+func (c *conversation) record(r *session.Record) {
 	switch {
 	case r.From == session.FromUser:
-		u.prompt(r, llm.JoinText(r.Message.Content[:min(1, len(r.Message.Content))]))
+		c.prompt(r, llm.JoinText(r.Message.Content[:min(1, len(r.Message.Content))]))
 	case r.From == session.FromModel:
-		u.reply(r.Message)
+		c.reply(r.Message)
 	case r.From == session.FromTool:
-		u.result(r.Message.Content[0], r.Data)
+		c.result(r.Message.Content[0], r.Data)
 	case r.From == fromCommand:
-		u.commandResult(r)
+		c.commandResult(r)
+	case r.Message != nil:
+		c.news(r)
 	case r.Epoch != nil && r.Epoch.Drop > 0:
-		u.used = 0 // until the server next counts
+		c.used = 0 // until the server next counts
 	}
 	if list, ok := plan.Listed.Of(r); ok {
-		u.todos = list
+		c.todos = list
 	}
 	if proposal, ok := plan.Proposed.Of(r); ok && proposal.Approved {
-		u.transcript.Add(transcript.Markdown(proposal.Plan))
+		c.transcript.Add(transcript.Markdown(proposal.Plan))
 	}
 	if limits, ok := compact.Limited.Of(r); ok {
-		u.model, u.window = limits.Model, limits.Window
+		c.model, c.window = limits.Model, limits.Window
 	}
 	if name, ok := provider.Used(r); ok {
-		u.modelName = name
+		c.modelName = name
 	}
 	if names, ok := attached.Of(r); ok {
-		u.say("Attached " + strings.Join(names, ", "))
+		c.say("Attached " + strings.Join(names, ", "))
 	}
 	if stop, ok := agent.Stopped.Of(r); ok {
-		u.stopped(stop)
+		c.stopped(stop)
 	}
-	u.spent.Observe(r)
+	c.spent.Observe(r)
 }
 
 func (c *conversation) reply(m *llm.Message) {
@@ -116,22 +126,35 @@ func (c *conversation) reply(m *llm.Message) {
 	}
 }
 
-func (u *ui) result(result llm.Block, detail []byte) {
+func (c *conversation) result(result llm.Block, detail []byte) {
 	// No event says that a call started if it could not, or if it did in an earlier process.
-	if i := slices.IndexFunc(u.calls, func(b llm.Block) bool { return b.ID == result.ID }); i >= 0 && !u.transcript.Running(result.ID) {
-		u.transcript.Start(u.agent.Describe(u.calls[i]))
+	if i := slices.IndexFunc(c.calls, func(b llm.Block) bool { return b.ID == result.ID }); i >= 0 && !c.transcript.Running(result.ID) {
+		c.transcript.Start(c.agent.Describe(c.calls[i]))
 	}
-	u.transcript.Finish(result, detail)
-	u.dismiss(func(p *panel) bool { return p.callID == result.ID })
+	c.transcript.Finish(result, detail)
 }
 
-func (u *ui) stopped(stop agent.Stop) {
-	u.transcript.Settle()
+func (c *conversation) stopped(stop agent.Stop) {
+	c.transcript.Settle()
 	switch stop.Reason {
-	case agent.Completed, commandRan:
+	case agent.Completed:
 	case agent.Interrupted:
-		u.say(stop.Detail)
+		c.say(stop.Detail)
 	default:
-		u.report(&stop)
+		c.report(&stop)
+	}
+}
+
+// report shows an error, and reports whether there was one.
+func (c *conversation) report(err error) bool {
+	if err != nil {
+		c.transcript.Add(transcript.Failure(err.Error()))
+	}
+	return err != nil
+}
+
+func (c *conversation) say(notices ...string) {
+	for _, notice := range notices {
+		c.transcript.Add(transcript.Notice(notice))
 	}
 }

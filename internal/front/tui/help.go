@@ -10,7 +10,7 @@ var keyHelp = [][2]string{
 	{"enter", "Send; during a run, steer at the next step"},
 	{"tab", "During a run, queue for after it"},
 	{"shift+enter", `New line; also ctrl+j, or \ and enter`},
-	{"esc", "Interrupt; twice while idle, rewind"},
+	{"esc", "Interrupt, or pause the team; twice while idle, rewind"},
 	{"↑ ↓ ctrl+r", "What waits to be sent, and the history"},
 	{"shift+tab", "Next mode"},
 	{"ctrl+o", "Expand what is folded"},

@@ -17,7 +17,7 @@ func (u *ui) handle(event uv.Event) {
 		u.quit(nil)
 	case uv.KeyPressEvent:
 		u.lastHint, u.hint = u.hint, ""
-		u.transcript.Deselect()
+		u.shown().Deselect()
 		u.key(keyOf(e))
 	case uv.PasteEvent:
 		u.key(key{text: e.Content, pasted: true})
@@ -97,18 +97,18 @@ func (u *ui) globalKey(k key) bool {
 		u.term.Measure()
 	case "ctrl+o":
 		if !u.draft.Expand() {
-			u.transcript.Expand(!u.transcript.Expanded())
+			u.shown().Expand(!u.shown().Expanded())
 		}
 	case "shift+tab":
 		u.cycleMode()
 	case "pgup":
-		u.transcript.Page(-1)
+		u.shown().Page(-1)
 	case "pgdown":
-		u.transcript.Page(1)
+		u.shown().Page(1)
 	case "ctrl+home":
-		u.transcript.ToStart()
+		u.shown().ToStart()
 	case "ctrl+end":
-		u.transcript.Follow()
+		u.shown().Follow()
 	default:
 		return false
 	}
@@ -117,11 +117,15 @@ func (u *ui) globalKey(k key) bool {
 
 func (u *ui) escape(twice bool) {
 	switch {
+	case u.watched != nil:
+		u.watched = nil
 	case u.job != nil:
 		u.interrupt()
-	case u.transcript.Expanded() || u.transcript.Scrolled():
-		u.transcript.Expand(false)
-		u.transcript.Follow()
+	case u.shown().Expanded() || u.shown().Scrolled():
+		u.shown().Expand(false)
+		u.shown().Follow()
+	case u.teamWorks():
+		u.pauseTeam()
 	case len(u.prompts) == 0 || u.draft.Text() != "":
 	case twice || u.confirmed("esc again to rewind"):
 		u.hint = ""
@@ -138,7 +142,7 @@ func (u *ui) cancelKey() {
 		u.draft.Set("")
 		u.hint = "↑ brings it back"
 	case u.confirmed("ctrl+c again to leave"):
-		u.quit(nil)
+		u.leave()
 	}
 }
 
@@ -164,9 +168,9 @@ func (u *ui) composerKey(k key) bool {
 	case k.name == "ctrl+v":
 		u.pasteImage()
 	case k.name == "ctrl+d" && empty:
-		u.quit(nil)
+		u.leave()
 	case k.name == "end" && empty:
-		u.transcript.Follow()
+		u.shown().Follow()
 	default:
 		return false
 	}
@@ -176,14 +180,20 @@ func (u *ui) composerKey(k key) bool {
 // enter empties the draft, and hands on what it held.
 func (u *ui) enter(to func(line string)) {
 	line := strings.TrimRight(strings.TrimLeft(u.draft.Text(), "\n"), " \t\n")
-	if u.transcript.Follow(); line == "" {
+	if u.shown().Follow(); line == "" {
 		return
 	}
 	if line == "?" {
 		line = "/help"
 	}
 	u.draft.Set("")
-	u.remember(line)
+	if u.remember(line); u.watched != nil {
+		if c, _ := findCommand(line); c == nil && !strings.HasPrefix(line, "!") {
+			u.writeToWatched(line)
+			return
+		}
+		u.watched = nil // commands answer in the main transcript
+	}
 	to(line)
 }
 

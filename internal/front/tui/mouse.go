@@ -13,21 +13,21 @@ func (u *ui) mouse(event uv.MouseEvent) {
 	switch event.(type) {
 	case uv.MouseWheelEvent:
 		by := map[uv.MouseButton]int{uv.MouseWheelUp: -3, uv.MouseWheelDown: 3}[m.Button]
-		if len(u.panels) == 0 || m.Y < u.transcript.Height() || !u.panels[0].scroll(by) {
-			u.transcript.Scroll(by)
+		if len(u.panels) == 0 || m.Y < u.shown().Height() || !u.panels[0].scroll(by) {
+			u.shown().Scroll(by)
 		}
 	case uv.MouseClickEvent:
-		if u.selecting = m.Button == uv.MouseLeft && m.Y < u.transcript.Height(); u.selecting {
-			u.transcript.Press(m.X, m.Y)
+		if u.selecting = m.Button == uv.MouseLeft && m.Y < u.shown().Height(); u.selecting {
+			u.shown().Press(m.X, m.Y)
 		}
 	case uv.MouseMotionEvent:
 		if u.selecting {
-			u.transcript.Drag(m.X, m.Y)
+			u.shown().Drag(m.X, m.Y)
 		}
 	case uv.MouseReleaseEvent:
 		if u.selecting {
 			u.selecting = false
-			u.copy(u.transcript.Release())
+			u.copy(u.shown().Release())
 		}
 	}
 }

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -28,6 +29,7 @@ func (u *ui) begin() (err error) {
 	if u.display, err = u.chooseDisplay(); err != nil {
 		return err
 	}
+	u.Agent.Standby = true
 	u.history.Path = filepath.Join(u.cfg.ProjectState, "history.jsonl")
 	u.Agent.Mechanisms = append(slices.Clip(u.Agent.Mechanisms), attachments())
 	u.transcript = u.newTranscript()
@@ -124,11 +126,12 @@ func (u *ui) open(o rein.Options) error {
 	if err != nil {
 		return err
 	}
-	closeErr := u.closeAgent()
+	u.dismiss(anyPanel)
+	notices, closeErr := u.closeAgent()
 	info := a.Model().Info()
 	u.conversation = conversation{agent: a, transcript: u.newTranscript(), fresh: !o.Continue && o.Resume == "", model: info.ID, window: info.Window}
-	u.dismiss(anyPanel)
-	u.report(closeErr)
+	u.standby, u.family = standby{}, family{}
+	u.life, u.endLife = context.WithCancel(u.ctx)
 	for r, err := range session.Read(a.LogPath()) {
 		if !u.report(err) {
 			u.record(r)
@@ -137,11 +140,17 @@ func (u *ui) open(o rein.Options) error {
 	if u.transcript.Settle(); o.Model != "" {
 		u.model, u.window = info.ID, info.Window
 	}
+	if u.live = true; !u.fresh {
+		u.recallChildren()
+	}
+	u.say(notices...)
+	u.report(closeErr)
 	a.Listen(func(e agent.Event) {
-		// Any agent may ask, but only this one's words belong in its transcript.
-		if _, asks := e.What.(agent.Question); asks || e.Agent == a.ID() {
-			u.mail.post(func() { u.event(e.What) })
-		}
+		u.mail.post(func() {
+			if u.agent == a {
+				u.event(e)
+			}
+		})
 	})
 	u.background(func() func() {
 		sandboxed := a.Sandboxed(u.ctx)
@@ -177,16 +186,15 @@ func (u *ui) reopen(id string) error {
 }
 
 // closeAgent leaves no session behind in which nothing was said.
-func (u *ui) closeAgent() error {
+func (u *ui) closeAgent() (notices []string, err error) {
 	if u.agent == nil {
-		return nil
+		return nil, nil
 	}
-	u.agent.Listen(nil)
-	err := u.agent.Close()
-	if u.fresh && err == nil {
-		return os.RemoveAll(filepath.Dir(u.agent.LogPath()))
+	u.endLife()
+	if notices, err = shut(u.agent); u.fresh && err == nil {
+		err = os.RemoveAll(filepath.Dir(u.agent.LogPath()))
 	}
-	return err
+	return notices, err
 }
 
 // end closes the agent, and says how to come back to it.
@@ -198,10 +206,14 @@ func (u *ui) end() error {
 	for _, unsent := range slices.Concat(u.queued, []string{u.draft.Text()}) {
 		u.remember(unsent)
 	}
+	notices, err := u.closeAgent()
+	for _, notice := range notices {
+		fmt.Printf("\n%s\n", clip.Inert(notice))
+	}
 	if u.agent != nil && !u.fresh {
 		fmt.Printf("\nTo come back: rein --resume %s\n", clip.Inert(u.agent.ID()))
 	}
-	return u.closeAgent()
+	return err
 }
 
 func (u *ui) newTranscript() *transcript.Transcript {

@@ -24,6 +24,8 @@ type panel struct {
 	callID string // of the call that waits for it
 	// refuse, if not nil, lets whoever asked go on when there will be no answer.
 	refuse func()
+	asker  *child // nil unless one asks
+	holds  bool   // news does not wake the agent while it is open
 
 	shown   time.Time
 	chosen  bool // the user has turned to it from the draft
@@ -46,6 +48,18 @@ func saidYes(a agent.Answer) bool { return slices.Contains(a.Keys, "yes") }
 
 func (u *ui) ask(p *panel) { p.shown, u.panels = time.Now(), append(u.panels, p) }
 
+// askFirst puts up a panel that the user has called for, before those that wait.
+func (u *ui) askFirst(p *panel) {
+	for _, other := range u.panels {
+		other.chosen = other.writing
+	}
+	p.shown, p.holds = time.Now(), true
+	u.panels = slices.Insert(u.panels, 0, p)
+}
+
+// asked reports whether an agent waits for the answer.
+func (p *panel) asked() bool { return p.refuse != nil }
+
 // dismiss takes some panels away unanswered. Words that were begun in them go to the draft.
 func (u *ui) dismiss(gone func(*panel) bool) {
 	for _, p := range u.panels {
@@ -61,10 +75,12 @@ func (u *ui) dismiss(gone func(*panel) bool) {
 
 func anyPanel(*panel) bool { return true }
 
+func holding(p *panel) bool { return p.holds }
+
 // remove takes some panels away. One that comes up in their place is new to the user.
 func (u *ui) remove(gone func(*panel) bool) {
-	before := len(u.panels)
-	if u.panels = slices.DeleteFunc(u.panels, gone); len(u.panels) > 0 && len(u.panels) < before {
+	first := len(u.panels) > 0 && gone(u.panels[0])
+	if u.panels = slices.DeleteFunc(u.panels, gone); len(u.panels) > 0 && first {
 		u.panels[0].shown = time.Now()
 	}
 }
@@ -105,7 +121,7 @@ func (u *ui) panelKey(k key) bool {
 		p.chosen = !p.chosen
 	case !u.armed():
 		return false
-	case k.name == "esc" && u.job == nil:
+	case k.name == "esc" && (u.job == nil || !p.asked() || u.watched != nil):
 		u.answer(agent.Answer{})
 	case k.step() != 0:
 		p.at = (p.at + k.step() + len(p.options())) % len(p.options())

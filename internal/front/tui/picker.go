@@ -63,6 +63,7 @@ type picker struct {
 	title  string
 	all    []item
 	filled bool
+	holds  bool // news does not wake the agent while it is open
 	search editor.Editor
 
 	preview []text.Line

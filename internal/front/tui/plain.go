@@ -74,7 +74,7 @@ func (p *plain) release(bool) {
 func (p *plain) alert(string) { fmt.Print("\a") }
 
 func (p *plain) print(lines []text.Line) {
-	words := strings.NewReplacer("│ ", "", "● ", "", "· ", "", "› ", "You: ", "✗ ", "Failed: ", "∴ ", "Thinking: ")
+	words := strings.NewReplacer("│ ", "", "● ", "", "· ", "", "› ", "You: ", "✗ ", "Failed: ", "∴ ", "Thinking: ", "← ", "News: ", "○ ", "")
 	for _, line := range lines {
 		fmt.Println(words.Replace(text.Join(line.Margin)) + line.String())
 	}
@@ -89,11 +89,12 @@ func (p *plain) news(about, now string) {
 }
 
 func (p *plain) draw() {
-	p.transcript.Refresh(plainWidth)
-	p.print(p.transcript.Unprinted())
+	p.shown().Refresh(plainWidth)
+	p.print(p.shown().Unprinted())
+	p.printCrew()
 	p.news("todos", p.todos.String())
 	p.news("hint", p.hint)
-	if command := p.transcript.Command(); command != "" {
+	if command := p.shown().Command(); command != "" {
 		p.news("command", "Running: "+command)
 	}
 	if r := p.retry; r != nil {
@@ -109,10 +110,30 @@ func (p *plain) draw() {
 		p.printPicker()
 	case len(p.panels) > 0:
 		p.printPanel(p.panels[0])
+	case p.watched != nil:
+		ready = "Watching " + p.watched.child.Name + ". An empty line goes back."
+	case p.unheard:
+		ready = "Ready: " + newsWaits + "."
+	case p.job == nil && p.busy() && p.said["ready"] != "": // a spend that keeps changing would fill the screen
+		return
 	case p.job == nil && p.sandboxed != nil && !p.quitting:
 		ready = "Ready: " + strings.Join(strings.Fields(p.status(plainWidth).String()), " ")
 	}
 	p.news("ready", ready)
+}
+
+// printCrew says when a teammate's state or task changes, and when a subagent begins or ends.
+func (p *plain) printCrew() {
+	for _, c := range p.children {
+		switch m, ok := p.teammate(c); {
+		case ok:
+			p.news(c.id, c.Name+": "+m.Doing())
+		case c.works:
+			p.news(c.id, c.Name+": working")
+		case p.said[c.id] != "":
+			p.news(c.id, c.Name+": "+p.doing(c))
+		}
+	}
 }
 
 func (p *plain) printPanel(panel *panel) {
@@ -160,6 +181,8 @@ func (p *plain) line(line string) {
 			picker.items[n-1].pick()
 		}
 	case len(p.panels) > 0 && p.armed() && p.answerWith(line):
+	case p.watched != nil && line == "":
+		p.watched = nil
 	default:
 		p.draft.Set(line)
 		p.enter(p.submit)

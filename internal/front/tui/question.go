@@ -1,16 +1,52 @@
 package tui
 
 import (
+	"encoding/json"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"rein/agent"
 	"rein/internal/front/tui/text"
 	"rein/internal/front/tui/transcript"
+	"rein/internal/jsonx"
 	"rein/internal/tool/file"
+	"rein/session"
 )
 
-// question returns the panel for something that the agent asks.
+// put shows a question of a child's or, if that is nil, of the main agent's.
+func (u *ui) put(asker *child, q agent.Question) {
+	if asker != nil {
+		q.Input = withJudgedPath(q)
+	}
+	p := u.question(q)
+	if p.asker = asker; asker != nil {
+		p.title = asker.Name + " asks: " + p.title
+	}
+	u.ask(p)
+	u.display.alert("rein asks: " + q.Title)
+}
+
+// withJudgedPath returns a call's input with the file that the question names.
+// A child has its own working directory, so a relative path would lead to another.
+func withJudgedPath(q agent.Question) json.RawMessage {
+	var in map[string]any
+	path, _, _ := strings.Cut(q.Detail, "\n")
+	if json.Unmarshal(q.Input, &in) != nil || in["file_path"] == nil || !filepath.IsAbs(path) {
+		return q.Input
+	}
+	in["file_path"] = path
+	return jsonx.Encode(in)
+}
+
+// answered withdraws the questions about a call whose result r is.
+func (u *ui) answered(asker *child, r *session.Record) {
+	if r.From == session.FromTool {
+		u.dismiss(func(p *panel) bool { return p.asker == asker && p.callID == r.Message.Content[0].ID })
+	}
+}
+
+// question returns the panel for something that an agent asks.
 func (u *ui) question(q agent.Question) *panel {
 	a := u.agent
 	p := &panel{title: q.Title, choices: slices.Clone(q.Choices), many: q.Many, callID: q.CallID, words: agent.Choice{Label: "Something else…"}}
@@ -38,7 +74,7 @@ func (u *ui) question(q agent.Question) *panel {
 		u.transcript.Hold(q.CallID, false)
 		_ = a.Answer(q.ID, answer) // the run may have ended meanwhile
 	}
-	p.refuse = func() { _ = a.Answer(q.ID, agent.Answer{}) } // a background command's question outlasts the run
+	p.refuse = func() { _ = a.Answer(q.ID, agent.Answer{}) } // its asker may be gone
 	u.transcript.Hold(q.CallID, true)
 	return p
 }

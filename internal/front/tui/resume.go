@@ -22,7 +22,7 @@ func (u *ui) resume(id string) {
 	if o.Model = ""; u.agent.PermissionMode() != string(permission.Bypass) { // which holds until the user leaves it
 		o.PermissionMode = ""
 	}
-	u.report(u.switchTo(id, o))
+	u.beforeClosing("Resume", false, func() { u.report(u.switchTo(id, o)) })
 }
 
 func (u *ui) pickSession(picked func(id string)) {

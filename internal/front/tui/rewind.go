@@ -35,10 +35,11 @@ func (u *ui) rewind(string) {
 			if n := len(since) - 1; n >= 0 && since[n].seq == p.seq {
 				detail += " · " + strings.Join(since[n].files[:min(len(since[n].files), 10)], ", ")
 			}
-			items = append(items, item{label: p.text, detail: detail, preview: previewChanges(since), pick: func() { u.ask(u.rewindPanel(p, since)) }})
+			items = append(items, item{label: p.text, detail: detail, preview: previewChanges(since), pick: func() { u.askFirst(u.rewindPanel(p, since)) }})
 		}
 		return items, err
 	})
+	u.picker.holds = true
 }
 
 func (u *ui) rewindPanel(to prompt, since []change) *panel {
@@ -67,12 +68,13 @@ func (u *ui) rewindPanel(to prompt, since []change) *panel {
 			if strings.Contains(what, "conversation") {
 				seq = to.seq - 1
 			}
-			u.travel(steps, seq, func(back rewound) {
+			arrived := func(back rewound) {
 				if u.redo = &back; back.seq >= 0 {
 					u.restore([]string{to.text})
 				}
-				u.say("Rewound. /redo takes that back, until you send something.")
-			})
+				u.say("Rewound. /redo takes that back, until the agent next works.")
+			}
+			u.beforeClosing("Rewind", true, func() { u.travel(steps, seq, arrived) })
 		},
 	}
 }
@@ -91,10 +93,10 @@ func (u *ui) unrewind(string) {
 // stops it, and leaves the conversation where it is.
 func (u *ui) travel(steps [][]string, seq int, arrived func(rewound)) {
 	a := u.agent
-	a.Listen(nil)
+	u.dismiss(anyPanel)
 	u.work("Rewinding", func(ctx context.Context) func() {
 		back, output := rewound{session: a.ID(), seq: -1}, ""
-		err := a.Close()
+		notices, err := shut(a)
 		for ; back.undone < len(steps) && err == nil; back.undone++ {
 			var printed string
 			if printed, err = u.Subcommand(ctx, false, steps[back.undone]...); err != nil {
@@ -114,6 +116,7 @@ func (u *ui) travel(steps [][]string, seq int, arrived func(rewound)) {
 				u.quit(errors.Join(err, openErr))
 				return
 			}
+			u.say(notices...)
 			if u.spent = spent; output != "" {
 				u.transcript.Add(transcript.Printed(output))
 			}

@@ -27,11 +27,14 @@ func (u *ui) status(width int) text.Line {
 	dot := text.Dim.Of(" · ")
 	left := []text.Span{mode.style.Of(name)}
 	switch {
-	case u.sandboxed == nil:
+	case u.sandboxed == nil, *u.sandboxed && width < 60 && len(u.jobs) > 0:
 	case *u.sandboxed:
 		left = append(left, dot, text.Dim.Of("sandbox on"))
 	default:
 		left = append(left, dot, text.Warn.Of("sandbox off"))
+	}
+	if len(u.jobs) > 0 {
+		left = append(left, dot, text.Accent.Of(count(len(u.jobs), "job")))
 	}
 	used := text.Dim.Of(fmt.Sprintf("%dk", u.used/1000))
 	if u.window > 0 {
@@ -94,6 +97,9 @@ func (u *ui) activity(width int) []text.Line {
 	pictures, took := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"), time.Since(u.job.began)
 	spinner := string(pictures[int(took/spin)%len(pictures)]) + " "
 	doing, facts := text.Accent.Of(spinner+u.job.doing), fmt.Sprintf("  %v · esc interrupts", took.Truncate(time.Second))
+	if u.watched != nil { // where Esc goes back
+		facts = strings.TrimSuffix(facts, " · esc interrupts")
+	}
 	if i := slices.IndexFunc(u.todos, func(t plan.Todo) bool { return t.Status == "in_progress" }); i >= 0 && u.job.steers {
 		doing = text.Accent.Of(spinner + clip.Line(cmp.Or(u.todos[i].ActiveForm, u.job.doing), 200))
 	}

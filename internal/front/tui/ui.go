@@ -2,7 +2,7 @@
 //
 // One goroutine, in [ui.loop], owns all that is shown. Keys, events and the
 // ends of slow work come to it, and it draws when one of them has changed
-// something. Nothing ticks while the agent is idle.
+// something. Nothing ticks unless something is at work.
 package tui
 
 import (
@@ -19,7 +19,6 @@ import (
 	"rein/internal/config"
 	"rein/internal/front/tui/editor"
 	"rein/internal/front/tui/screen"
-	"rein/internal/front/tui/transcript"
 )
 
 // Options say what to open, and how to show it.
@@ -57,6 +56,8 @@ type ui struct {
 	signals chan os.Signal
 
 	conversation
+	standby
+	family
 	job *job // nil while idle
 	// sent are in the agent's inbox, and queued wait for it to be idle.
 	sent, queued []string
@@ -128,6 +129,8 @@ func (u *ui) loop() {
 			fetch()
 		}
 		u.next()
+		u.survey()
+		u.annotate()
 		u.complete()
 		// Before drawing, or the change could fall between the two and never show.
 		if wait := u.nextChange(); wait > 0 && arrived != nil {
@@ -140,10 +143,12 @@ func (u *ui) loop() {
 // nextChange says when the screen will change by itself, or 0 for never.
 func (u *ui) nextChange() time.Duration {
 	switch {
-	case len(u.panels) > 0:
+	case len(u.panels) > 0 && u.untilArmed() > 0:
 		return u.untilArmed()
-	case u.job != nil:
+	case len(u.panels) == 0 && u.job != nil:
 		return spin - time.Since(u.job.began)%spin
+	case u.busy(): // work that was stopped ends with no event
+		return time.Second
 	default:
 		return 0
 	}
@@ -180,16 +185,6 @@ func (u *ui) detach(use func()) {
 		u.quit(err)
 	}
 }
-
-// report shows an error, and reports whether there was one.
-func (u *ui) report(err error) bool {
-	if err != nil {
-		u.transcript.Add(transcript.Failure(err.Error()))
-	}
-	return err != nil
-}
-
-func (u *ui) say(notice string) { u.transcript.Add(transcript.Notice(notice)) }
 
 // mailbox carries work to the loop's goroutine. Posting never waits, so a slow
 // terminal cannot hold the agent up.

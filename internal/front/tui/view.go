@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -37,13 +38,14 @@ func (d *drawn) alert(why string) {
 
 func (d *drawn) draw() {
 	width, height := max(d.term.Width, 12), d.term.Height
-	d.transcript.Refresh(width)
+	shown := d.shown()
+	shown.Refresh(width)
 	bottom := d.bottom(width, height)
 	var v part
 	room := max(0, height-len(bottom.lines))
-	rows := d.transcript.View(room)
+	rows := shown.View(room)
 	// The terminal's own scrollback can be neither expanded nor paged through from here.
-	if !d.inline || d.transcript.Expanded() || d.transcript.Scrolled() {
+	if !d.inline || d.watched != nil || shown.Expanded() || shown.Scrolled() {
 		v.add(rows...)
 		v.join(bottom)
 		d.term.Full(v.frame(height))
@@ -70,6 +72,7 @@ func (u *ui) bottom(width, height int) (v part) {
 		v.add(u.menu.view(width, max(1, min(menuRows, room-len(v.lines))))...)
 	default:
 		v.add(u.activity(width)...)
+		v.add(u.viewCrew(width, min(crewRows, room/3))...)
 		v.add(viewTodos(u.todos, width, min(todoRows, room/3))...)
 		v.add(u.viewQueue(width)...)
 		v.add(u.menu.view(width, max(1, min(menuRows, room-len(v.lines))))...)
@@ -100,11 +103,18 @@ func (u *ui) composer(width, rows int) (v part) {
 }
 
 func (u *ui) placeholder() string {
+	if u.watched != nil {
+		if _, ok := u.teammate(u.watched.child); ok {
+			return "Write to " + u.watched.child.Name
+		}
+	}
 	if len(u.prompts) > 0 || len(u.panels) > 0 || u.job != nil {
 		return ""
 	}
 	return "Ask anything. / commands  @ files  ! shell"
 }
+
+const newsWaits = "news waits for your next message"
 
 // keysNow says what the keys do, where that is not plain.
 func (u *ui) keysNow() string {
@@ -113,16 +123,24 @@ func (u *ui) keysNow() string {
 		return u.hint
 	case u.picker != nil:
 		return "enter picks · esc closes"
+	case len(u.panels) > 1:
+		return strings.TrimSuffix(fmt.Sprint(len(u.panels)-1, " more · ", u.panels[0].keys(u.armed(), u.draft.Text() != "")), " · ")
 	case len(u.panels) > 0:
 		return u.panels[0].keys(u.armed(), u.draft.Text() != "")
-	case u.transcript.Scrolled():
+	case u.shown().Scrolled():
 		return "more below · ctrl+end"
+	case u.watched != nil:
+		return "esc goes back · " + u.watched.child.Name
 	case u.transcript.Expanded():
 		return "expanded · ctrl+o folds"
 	case u.job != nil && u.draft.Text() != "":
 		return "enter steers · tab queues for after"
 	case u.job != nil && len(u.sent)+len(u.queued) > 0:
 		return "↑ edits what waits"
+	case u.unheard:
+		return newsWaits
+	case u.job == nil && u.teamWorks():
+		return "esc pauses the team · /agents"
 	default:
 		return ""
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"rein/agent"
-	"rein/internal/front/tui/transcript"
 	"rein/internal/guard/limit"
 	"rein/session"
 )
@@ -38,6 +37,7 @@ func (u *ui) background(slow func() (then func())) {
 // work is [ui.background] for a job, which the user can see and interrupt.
 func (u *ui) work(doing string, slow func(context.Context) (then func())) {
 	ctx, cancel := context.WithCancel(u.ctx)
+	u.dismiss(holding) // they counted on an idle agent
 	u.job = &job{doing: doing, began: time.Now(), cancel: cancel}
 	u.background(func() func() {
 		then := slow(ctx)
@@ -56,13 +56,15 @@ func (u *ui) interrupt() {
 	}
 }
 
-// next takes up what was queued, for as long as nothing is under way, and the user is choosing nothing.
+// next takes up what was queued, for as long as nothing is under way, and the user is
+// choosing nothing. What wakes the agent comes after that.
 func (u *ui) next() {
 	for len(u.queued) > 0 && u.job == nil && u.picker == nil && len(u.panels) == 0 && u.agent != nil && !u.quitting {
 		line := u.queued[0]
 		u.queued = u.queued[1:]
 		u.submit(line)
 	}
+	u.standBy()
 }
 
 // submit acts on what the user has written, now or as soon as it can be done.
@@ -81,12 +83,16 @@ func (u *ui) submit(line string) {
 // send gives the agent an input, which the user wrote as line, and runs it if it is idle.
 func (u *ui) send(line string, in agent.Input) {
 	u.agent.Send(in)
-	u.sent, u.redo = append(u.sent, line), nil
-	if u.job != nil {
-		return
+	if u.sent = append(u.sent, line); u.job == nil {
+		u.dismiss(func(p *panel) bool { return !p.asked() }) // they were about the conversation as it stood
+		u.run()
 	}
+}
+
+// run has the agent work on its inbox.
+func (u *ui) run() {
 	a, began := u.agent, time.Now()
-	u.dismiss(anyPanel) // they were about the conversation as it stood
+	u.halted, u.unheard, u.redo = false, false, nil
 	u.work("Working", func(ctx context.Context) func() {
 		outcome := a.Run(ctx)
 		return func() { u.finished(outcome, time.Since(began)) }
@@ -99,12 +105,13 @@ const longRun = 10 * time.Second
 
 func (u *ui) finished(o agent.Outcome, took time.Duration) {
 	u.transcript.Settle()
-	u.dismiss(anyPanel)
+	u.dismiss(func(p *panel) bool { return p.asked() && p.asker == nil && p.callID != "" })
+	u.survey()
 	u.retry = nil
 	if took > longRun && o.Reason != agent.Interrupted {
 		u.display.alert("rein has stopped")
 	}
-	if o.Reason == agent.Completed || o.Reason == commandRan {
+	if o.Reason == agent.Completed {
 		u.queued = append(u.retract(), u.queued...) // sent as the run was ending
 		u.sent = nil
 		return
@@ -113,7 +120,11 @@ func (u *ui) finished(o agent.Outcome, took time.Duration) {
 	u.agent.Retract()
 	u.restore(slices.Concat(u.sent, u.queued))
 	u.sent, u.queued = nil, nil
-	if o.Reason == limit.MaxTurns || o.Reason == limit.MaxBudget {
+	spent := o.Reason == limit.MaxTurns || o.Reason == limit.MaxBudget
+	if u.halt(); spent || o.Reason == limit.Circling {
+		u.halted = true // any run would meet it again
+	}
+	if spent {
 		u.ask(&panel{title: "Go on, for as much again?", choices: yesOrNo("Yes, go on", "No, stop here"), answer: func(a agent.Answer) {
 			if saidYes(a) {
 				u.submit("Go on.")
@@ -146,25 +157,21 @@ func (u *ui) restore(lines []string) {
 	}
 }
 
-// event shows something that happened in the agent.
-func (u *ui) event(what any) {
-	switch what := what.(type) {
-	case *session.Record:
-		if what.From == session.FromUser && len(u.sent) > 0 {
-			u.prompt(what, u.sent[0])
-			u.sent = u.sent[1:]
-		} else {
-			u.record(what)
-		}
-	case agent.Retrying:
-		u.transcript.Void()
-		u.retry = &retry{what, time.Now().Add(what.Wait)}
-	case agent.Notice:
-		u.transcript.Add(transcript.Notice(string(what)))
-	case agent.Question:
-		u.ask(u.question(what))
-		u.display.alert("rein asks: " + what.Title)
+// event shows something that happened in the agent, or in one of its children.
+func (u *ui) event(e agent.Event) {
+	r, _ := e.What.(*session.Record)
+	switch q, asks := e.What.(agent.Question); {
+	case e.Child != nil:
+		u.childEvent(e)
+	case asks:
+		u.put(nil, q)
+	case r == nil:
+		u.happened(e.What)
+	case r.From == session.FromUser && len(u.sent) > 0:
+		u.prompt(r, u.sent[0])
+		u.sent = u.sent[1:]
 	default:
-		u.progress(what)
+		u.record(r)
+		u.answered(nil, r)
 	}
 }

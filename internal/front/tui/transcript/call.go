@@ -22,6 +22,7 @@ type call struct {
 	subject string
 	began   time.Time
 	waiting bool // for the user
+	child   Annotation
 
 	output       string
 	done, failed bool
@@ -40,7 +41,7 @@ func (c *call) finish(result llm.Block, detail []byte) {
 
 // brief reports whether the title says enough.
 func (c *call) brief() bool {
-	return !c.failed && c.Effects.Command == "" && len(c.Effects.Writes) == 0 && c.Tool != "AskUserQuestion"
+	return c.status.Job != "" || !c.failed && c.Effects.Command == "" && len(c.Effects.Writes) == 0 && c.Tool != "AskUserQuestion"
 }
 
 func (c *call) layOut(width int, expanded bool) []text.Line {
@@ -56,6 +57,8 @@ func (c *call) layOut(width int, expanded bool) []text.Line {
 		return append(lines, head(text.Hang(text.Wrap(width-4, text.Plain.Of(c.output)), bar, bar), failureRows, width, expanded)...)
 	case c.failed:
 		return append(lines, tail(c.output, text.Plain, failureRows, width, expanded)...)
+	case !c.done && c.child.Doing != "":
+		return append(lines, WithSpend(width, c.child.Spent, bar[0], text.Dim.Of(c.child.Doing)))
 	case !c.done:
 		rows := tail(c.output, text.Dim, outputRows, width, true)
 		return append(lines, rows[max(0, len(rows)-outputRows):]...)
@@ -71,7 +74,7 @@ func (c *call) title(width int, expanded bool) []text.Line {
 	switch {
 	case c.failed:
 		mark = text.Bad.Of("✗ ")
-	case !c.done:
+	case !c.done, c.status.Job != "":
 		mark = text.Warn.Of("○ ")
 	case c.brief():
 		mark = text.Dim.Of("● ")
@@ -98,6 +101,8 @@ func (c *call) facts() (spans []text.Span) {
 		add(text.Dim, "waits for you")
 	case !c.done:
 		took = time.Since(c.began).Truncate(time.Second)
+	case c.status.Job != "":
+		add(text.Dim, "goes on as %s", c.status.Job)
 	case c.change.Path != "":
 		spans = stat(c.change.Diff)
 	case c.status.ExitCode > 0:

@@ -28,7 +28,7 @@ type Transcript struct {
 	width    int
 	expanded bool
 	printed  int  // how many entries Unprinted has given
-	brief    bool // the last entry is a call of one line
+	brief    bool // the last entry is a call or news, of one line
 	reply    reply
 	running  []*call
 	live     []text.Line
@@ -141,7 +141,7 @@ func (t *Transcript) Settle() {
 
 // Start shows a call as running.
 func (t *Transcript) Start(started agent.CallStarted) {
-	t.running = append(t.running, &call{CallStarted: started, subject: started.Subject(t.Dir), began: time.Now()})
+	t.running = append(t.running, &call{CallStarted: started, subject: Subject(started, t.Dir), began: time.Now()})
 }
 
 func (t *Transcript) find(id string) int {
@@ -205,9 +205,13 @@ func (t *Transcript) Refresh(width int) {
 		gap(i == 0 && !t.reply.inProse)
 		t.live = append(t.live, node(width)...)
 	}
-	for i, c := range t.running {
+	shown := t.inView()
+	for i, c := range shown {
 		gap(i == 0 && (!t.brief || !c.brief()))
 		t.live = append(t.live, c.layOut(width, t.expanded)...)
+	}
+	if hidden := len(t.running) - len(shown); hidden > 0 {
+		t.live = append(t.live, More(hidden, width))
 	}
 }
 
