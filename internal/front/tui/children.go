@@ -2,6 +2,7 @@ package tui
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -17,13 +18,14 @@ import (
 // child is a subagent or a teammate.
 type child struct {
 	agent.Child
-	id     string
-	seq    int // of its last record
-	spent  session.Spending
-	last   agent.CallStarted // its latest call
-	inCall bool              // which has no result yet
-	works  bool
-	ended  agent.Reason // its last run, if that has
+	id      string
+	seq     int // of its last record
+	spent   session.Spending
+	last    agent.CallStarted // its latest call
+	inCall  bool              // which has no result yet
+	works   bool
+	trouble string       // why its request is being sent again
+	ended   agent.Reason // its last run, unless that goes on
 }
 
 // family is the children of one agent.
@@ -65,7 +67,7 @@ func (u *ui) childRecord(c *child, r *session.Record) {
 		c.Child = born
 	}
 	if r.Message != nil {
-		c.works, c.ended, c.inCall = true, "", false
+		c.works, c.ended, c.inCall, c.trouble = true, "", false, ""
 	}
 	if stop, ok := agent.Stopped.Of(r); ok {
 		c.works, c.ended, c.inCall, c.last = false, stop.Reason, false, agent.CallStarted{}
@@ -88,6 +90,8 @@ func (u *ui) childEvent(e agent.Event) {
 		u.childRecord(c, what)
 	case agent.CallStarted:
 		c.last, c.inCall = what, true
+	case agent.Retrying:
+		c.trouble = fmt.Sprintf("retry %d of %d: %s", what.Attempt, what.Of, clip.Line(what.Err.Cause(), 200))
 	case agent.Notice:
 		u.say(c.Name + ": " + string(what))
 	case agent.Question:
@@ -102,6 +106,8 @@ func (u *ui) doing(c *child) string {
 		return "waits for you"
 	case !c.works:
 		return strings.ReplaceAll(string(cmp.Or(c.ended, "stopped")), "_", " ")
+	case c.trouble != "":
+		return c.trouble
 	case c.last.Tool == "":
 		return "thinking"
 	default:
@@ -134,9 +140,11 @@ func (u *ui) standing(c *child) string {
 // annotate gives each running Agent call the line of its subagent.
 func (u *ui) annotate() {
 	for _, id := range u.transcript.Delegations() {
-		if i := slices.IndexFunc(u.children, func(c *child) bool { return c.CallID == id }); i >= 0 {
-			c := u.children[i]
-			u.transcript.Annotate(id, transcript.Annotation{Doing: u.doing(c), Spent: dollars(c.spent.USD()), Works: c.works})
+		for _, c := range slices.Backward(u.children) { // some servers use an id again in a later reply
+			if c.CallID == id {
+				u.transcript.Annotate(id, transcript.Annotation{Doing: u.doing(c), Spent: dollars(c.spent.USD()), Works: c.works})
+				break
+			}
 		}
 	}
 }

@@ -42,7 +42,7 @@ func (u *ui) listJobs(args string) {
 		u.say("Nothing has run in the background.")
 		return
 	}
-	u.picker = &picker{title: "Jobs: pick one to stop it"}
+	u.picker = &picker{title: "Jobs (pick one to stop it)"}
 	u.picker.fill(append(running, ended...))
 }
 

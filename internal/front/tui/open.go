@@ -165,7 +165,7 @@ func (u *ui) open(o rein.Options) error {
 
 // switchTo opens the session with this id, or a new one. Its options then hold for those that follow.
 func (u *ui) switchTo(id string, o rein.Options) error {
-	if o.Continue, o.Resume, o.Fork = false, id, false; id != u.agent.ID() {
+	if o.Continue, o.Resume, o.Fork, o.SessionID = false, id, false, ""; id != u.agent.ID() {
 		o.Goal = "" // it was for another task
 	}
 	err := u.open(o)
@@ -210,7 +210,7 @@ func (u *ui) end() error {
 	for _, notice := range notices {
 		fmt.Printf("\n%s\n", clip.Inert(notice))
 	}
-	if u.agent != nil && !u.fresh {
+	if u.agent != nil && !u.fresh && !u.Agent.Unsaved {
 		fmt.Printf("\nTo come back: rein --resume %s\n", clip.Inert(u.agent.ID()))
 	}
 	return err

@@ -26,6 +26,10 @@ func (u *ui) rewind(string) {
 		u.say("There is no prompt to go back to yet.")
 		return
 	}
+	if u.Agent.Unsaved {
+		u.report(errors.New("a rewind opens the session again, and --no-session-persistence keeps none. For files alone: rein undo"))
+		return
+	}
 	cfg, id, prompts := u.cfg, u.agent.ID(), slices.Clone(u.prompts)
 	u.pick("Rewind to before", func() (items []item, err error) {
 		changes, err := changesOf(u.ctx, cfg, id)

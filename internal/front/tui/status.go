@@ -44,8 +44,14 @@ func (u *ui) status(width int) text.Line {
 		}
 		used = style.Of(fmt.Sprintf("%d%%%s", (100*u.used+u.window-1)/u.window, ofWindow))
 	}
-	right := []text.Span{dot, used, dot, text.Dim.Of(dollars(u.spent.USD()))}
-	return text.Spread(width, left, append(text.Fit(width-2-text.Width(left...)-text.Width(right...), text.Dim.Of(model)), right...))
+	room, right := width-2-text.Width(left...), []text.Span{used, dot, text.Dim.Of(dollars(u.spent.USD()))}
+	switch spare := room - text.Width(right...); {
+	case spare < 0:
+		right = right[2:]
+	case spare > 2*text.Width(dot):
+		right = slices.Concat(text.Fit(spare-text.Width(dot), text.Dim.Of(model)), []text.Span{dot}, right)
+	}
+	return text.Spread(width, left, right)
 }
 
 func dollars(usd *float64) string {

@@ -144,7 +144,7 @@ func (u *ui) loop() {
 func (u *ui) nextChange() time.Duration {
 	switch {
 	case len(u.panels) > 0 && u.untilArmed() > 0:
-		return u.untilArmed()
+		return max(u.untilArmed(), time.Millisecond)
 	case len(u.panels) == 0 && u.job != nil:
 		return spin - time.Since(u.job.began)%spin
 	case u.busy(): // work that was stopped ends with no event
