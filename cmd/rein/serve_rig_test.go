@@ -167,7 +167,7 @@ type serveStream struct {
 
 func (s *served) follow(path string, headers ...string) *serveStream {
 	s.Helper()
-	resp := s.request("GET", path+"/events", "", headers...) //nolint:bodyclose // Cleanup does.
+	resp := s.request("GET", path+"/events", "", headers...)
 	s.Cleanup(func() { resp.Body.Close() })
 	equal(s.trial, resp.Header.Get("Content-Type"), "text/event-stream")
 	return &serveStream{served: s, lines: bufio.NewReader(resp.Body)}
@@ -210,9 +210,9 @@ func (c *serveStream) asked() gjson.Result {
 	return c.until("session", `"state":"waiting"`).Get("questions.0")
 }
 
-func (s *served) answer(status int, path string, question gjson.Result, body string) string {
+func (s *served) answer(status int, path string, question gjson.Result, body string) {
 	s.Helper()
-	return s.call(status, "POST", path+"/questions/"+question.Get("id").Str, body)
+	s.call(status, "POST", path+"/questions/"+question.Get("id").Str, body)
 }
 
 func serveWrite(name, content string) llmtest.Reply {

@@ -95,7 +95,7 @@ func (s *server) events(w http.ResponseWriter, r *http.Request, h *hosted) error
 	for {
 		m := h.moment(&c.edition)
 		if c.catchUp(m) != nil || http.NewResponseController(w).Flush() != nil || m.ended {
-			return nil //nolint:nilerr // The response has begun, and the client will come back for the rest.
+			return nil // the response has begun, and the client will come back for the rest
 		}
 		select {
 		case <-m.changed:
