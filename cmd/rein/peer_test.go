@@ -84,7 +84,8 @@ func (p *linePeer) all(path string) string {
 func (p *linePeer) hangUp() ending {
 	p.t.Helper()
 	p.in.Close()
-	for _, ok := p.next(); ok; _, ok = p.next() {
+	for more := true; more; {
+		_, more = p.next()
 	}
 	return p.wait()
 }

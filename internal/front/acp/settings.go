@@ -35,7 +35,7 @@ func newSettings(a *rein.Agent, o rein.Options) settings {
 }
 
 func (t *thread) observeSettings(r *session.Record) {
-	if name, ok := provider.Used(r); ok && !(t.past && t.named) {
+	if name, ok := provider.Used(r); ok && (!t.past || !t.named) {
 		t.model = name
 	}
 }
