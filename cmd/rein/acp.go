@@ -24,7 +24,7 @@ func acpCommands() []*cobra.Command {
 			if login {
 				return logIn(cmd, "", provider.Login{})
 			}
-			return acp.Run(cmd.Context(), acp.Options{Agent: withSourcesNotice(o), Stdin: os.Stdin, Stdout: cmd.OutOrStdout(), Version: version()})
+			return acp.Run(cmd.Context(), acp.Options{Agent: o, Stdin: os.Stdin, Stdout: cmd.OutOrStdout(), Version: version()})
 		},
 	}
 	all := new(pflag.FlagSet)

@@ -43,7 +43,7 @@ func rootCommand(commandLine []string) *cobra.Command {
 			if err := sdk.check(format, args); err != nil {
 				return usageError{err}
 			}
-			o, headless = withSourcesNotice(o), headless || sdk.streams()
+			headless = headless || sdk.streams()
 			pick := o.Resume == noID
 			switch {
 			case pick && (headless || o.Continue):

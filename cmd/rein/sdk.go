@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"rein"
-	"rein/agent"
 	"rein/internal/front/stdio"
 	"rein/internal/textfile"
 )
@@ -56,17 +54,6 @@ func (f *sdkFlags) add(flags *pflag.FlagSet, o *rein.Options) {
 	}
 	hidden.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 	flags.AddFlagSet(hidden)
-}
-
-// withSourcesNotice says what --setting-sources does not leave out.
-func withSourcesNotice(o rein.Options) rein.Options {
-	if o.SettingSources != nil {
-		o.Mechanisms = append(o.Mechanisms, agent.Mechanism{Name: "sources", Start: func(_ context.Context, a *agent.Agent) error {
-			a.Notify("--setting-sources chooses among settings files. Instruction files, skills, agent files and your own MCP servers are read in any case.")
-			return nil
-		}})
-	}
-	return o
 }
 
 func (f *sdkFlags) streams() bool { return f.input == "stream-json" }

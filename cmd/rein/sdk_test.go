@@ -302,6 +302,17 @@ func TestSDKSettingSources(tt *testing.T) {
 	for sources, want := range map[string]string{"": "::", "user,local": "user::local", "project": ":project:"} {
 		equal(t, t.tryWith([]string{"--trust", "--setting-sources=" + sources}, bash("echo $FROM_user:$FROM_project:$FROM_local"))[0].Text, want)
 	}
+	for source, dir := range map[string]string{"user": "~/.claude/", "project": ".claude/"} {
+		t.put(dir+"CLAUDE.md", source+"-words")
+		t.put(dir+"skills/"+source+"-skill/SKILL.md", "---\ndescription: d\n---\nx")
+		t.put(dir+"agents/a.md", "---\nname: "+source+"-agent\ndescription: d\n---\nx")
+	}
+	t.put("~/.claude.json", `{"mcpServers":{"user-server":{"command":"false"}}}`)
+	for source, other := range map[string]string{"user": "project", "project": "user"} {
+		e := t.playWith([]string{"--output-format=stream-json", "--setting-sources=" + source})
+		t.has(e.stdout+string(e.last().Body), source+"-words", source+"-skill", source+"-agent")
+		t.lacks(e.stdout+string(e.last().Body), other+"-words", other+"-skill", other+"-agent", other+"-server")
+	}
 	t.has(t.rein("-p", "go", "--setting-sources=mine").exits(1).stderr, "user, project and local")
 }
 

@@ -68,7 +68,7 @@ func (p *teamPlay) all(who string) string {
 }
 
 func (p *teamPlay) team(flags ...string) *process {
-	return p.start(append([]string{"team", "--print=true", "Reach the goal."}, flags...)...)
+	return p.start(append([]string{"team", "-p", "Reach the goal."}, flags...)...)
 }
 
 // briefed reports whether the request starts, or takes up again, the work on a task.

@@ -62,7 +62,12 @@ func (r *Roles) Files() []File {
 	c := r.Config
 	files := r.folder(filepath.Join(config.ManagedDir(), ".claude"), false)
 	for _, dir := range slices.Backward(c.ProjectDirs()) {
-		files = slices.Concat(files, r.folder(filepath.Join(dir, ".rein"), true), r.folder(filepath.Join(dir, ".claude"), true))
+		if c.Only.Reads(config.FromProject) {
+			files = slices.Concat(files, r.folder(filepath.Join(dir, ".rein"), true), r.folder(filepath.Join(dir, ".claude"), true))
+		}
+	}
+	if !c.Only.Reads(config.FromUser) {
+		return files
 	}
 	return slices.Concat(files, r.folder(c.UserDir, false), r.folder(c.ClaudeDir, false))
 }

@@ -72,6 +72,9 @@ func findSources(cfg *config.Config, o Options) (sources []source, err error) {
 		return found
 	}
 	own := func(scope string) []source {
+		if !cfg.Only.Reads(scope) { // the sources have the names of the scopes
+			return nil
+		}
 		s, failure := readSource(scopeFile(cfg, scope))
 		if !textfile.Missing(failure) {
 			err = errors.Join(err, failure)
@@ -79,6 +82,12 @@ func findSources(cfg *config.Config, o Options) (sources []source, err error) {
 		return []source{s}
 	}
 	claudeUser, claudeLocal := claudeSources(cfg)
+	if !cfg.Only.Reads(User) {
+		claudeUser = nil
+	}
+	if !cfg.Only.Reads(Local) {
+		claudeLocal = nil
+	}
 	sources = slices.Concat(claudeUser, layers(config.User), own(User), layers(config.Project), claudeLocal, own(Local),
 		layers(config.Flag), given, layers(config.Managed))
 	return sources, err

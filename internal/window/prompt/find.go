@@ -88,7 +88,11 @@ type search struct {
 func (f *finder) findAll(a *agent.Agent, touched []string) []file {
 	f.rules, f.searched = nil, map[string]bool{}
 	s := &search{finder: f, agent: a, seen: map[string]bool{}}
-	for _, dir := range []string{config.ManagedDir(), f.cfg.ClaudeDir, f.cfg.UserDir} {
+	dirs := []string{config.ManagedDir()}
+	if f.cfg.Only.Reads(config.FromUser) {
+		dirs = append(dirs, f.cfg.ClaudeDir, f.cfg.UserDir)
+	}
+	for _, dir := range dirs {
 		s.named(dir, "", "AGENTS.md", "CLAUDE.md")
 		s.ruleFolder(filepath.Join(dir, "rules"), f.cfg.Root, "")
 	}
@@ -150,6 +154,16 @@ func (s *search) descend(top, path string) {
 	if workspace.Within(path, s.cfg.Root) {
 		fence = path
 	}
+	if s.cfg.Only.Reads(config.FromProject) {
+		s.shared(path, fence)
+	}
+	if s.cfg.Only.Reads(config.FromLocal) {
+		s.named(path, fence, "CLAUDE.local.md")
+	}
+}
+
+// shared loads the files of a folder that are for everyone who works in it.
+func (s *search) shared(path, fence string) {
 	s.named(path, fence, "AGENTS.md", "CLAUDE.md")
 	for _, name := range []string{".claude", ".rein"} {
 		if dir := filepath.Join(path, name); dir != s.cfg.ClaudeDir && exists(dir) {
@@ -157,7 +171,6 @@ func (s *search) descend(top, path string) {
 			s.ruleFolder(filepath.Join(dir, "rules"), path, fence)
 		}
 	}
-	s.named(path, fence, "CLAUDE.local.md")
 }
 
 func exists(path string) bool {

@@ -83,12 +83,15 @@ func read(path string) (document, error) {
 func (f *finder) findAll() []Skill {
 	w := walk{finder: f, seen: map[string]bool{}}
 	c := f.cfg
-	for _, dir := range []string{filepath.Join(config.ManagedDir(), ".claude"), c.UserDir, c.ClaudeDir, filepath.Join(c.Home, ".agents")} {
-		w.source(dir)
+	w.source(filepath.Join(config.ManagedDir(), ".claude"))
+	if c.Only.Reads(config.FromUser) {
+		for _, dir := range []string{c.UserDir, c.ClaudeDir, filepath.Join(c.Home, ".agents")} {
+			w.source(dir)
+		}
 	}
 	w.fenced = true
 	for dir := c.Dir; workspace.Within(c.Root, dir); dir = filepath.Dir(dir) {
-		if dir != c.Home {
+		if dir != c.Home && c.Only.Reads(config.FromProject) {
 			for _, name := range []string{".rein", ".claude", ".agents"} {
 				w.source(filepath.Join(dir, name))
 			}
