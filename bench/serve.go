@@ -91,7 +91,7 @@ func servedScript(begun context.Context, release func()) llmtest.Script {
 	var arrived atomic.Int32
 	var released sync.Mutex
 	return func(req *llmtest.Request) llmtest.Reply {
-		step := req.Count("wc -l ")
+		step := min(strings.Count(string(req.Body), `"role":"assistant"`), servedSteps)
 		reply := llmtest.Reply{Text: strings.Repeat("~", servedDeltas), Deltas: servedDeltas}
 		switch step {
 		case 0:
