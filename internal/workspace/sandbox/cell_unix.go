@@ -34,6 +34,11 @@ type cell struct {
 	base, rules helper.Rules // what always holds, and what the helper was last told
 	frozen      []string     // what rules deny writing to
 	starting    sync.Mutex
+	running     int // commands; guarded by starting
+
+	// mu is held to change helper and parked, which also needs starting.
+	mu     sync.Mutex
+	parked bool // see park
 }
 
 // newCell returns a cell with the first back end that passes the self-test, or
@@ -87,16 +92,17 @@ func (c *cell) confine() (err error) {
 		c.frozen = append(watch.Matches(b.Writable, s.o.DeniedWrites(), s.life.Done()), sharedFiles...)
 		watching <- watch.New(watch.Options{
 			Boundary: b, Home: s.ws.Home, Denied: s.deniedReads(), Aside: filepath.Join(s.cfg.ProjectState, "set-aside"), Stop: s.life.Done(),
-			Busy:   func() bool { return c.helper.Busy() },
+			Busy:   c.busy,
 			Report: func(note string) { s.notes.add(note); s.notes.tellUserOnce(note) },
 		})
 	}()
 	var failures []string
 	for _, c.backend = range s.backends {
-		if err = c.try(); err == nil {
+		if err = c.try(c.selfTest); err == nil {
 			if c.watch = <-watching; c.backend != backendLandlock {
 				c.watch.Pin()
 			}
+			c.noteIdle()
 			return nil
 		}
 		failures = append(failures, fmt.Sprintf("%s failed (%v)", c.backend, err))
@@ -106,7 +112,7 @@ func (c *cell) confine() (err error) {
 }
 
 // try starts the helper with c.backend, and tests it.
-func (c *cell) try() (err error) {
+func (c *cell) try(test func() error) error {
 	caches := findCaches(c.s)
 	c.network, c.rules = newNetwork(c.s), c.base
 	config := helper.Config{
@@ -117,15 +123,19 @@ func (c *cell) try() (err error) {
 	if c.backend == backendSeatbelt {
 		config.Backend = helper.None
 	}
-	if c.helper, err = helper.Start(c.s.life, config); err != nil {
+	started, err := helper.Start(c.s.life, config)
+	if err != nil {
 		c.network.close()
 		return err
 	}
+	c.mu.Lock()
+	c.helper = started
+	c.mu.Unlock()
 	if c.env, err = c.network.serve(c.helper.Proxy, c.backend); err == nil {
 		// A home folder under /tmp is read-only, though /tmp is not.
 		overlaid := slices.DeleteFunc(slices.Clone(c.helper.Overlaid), func(dir string) bool { return dir == "/tmp" && workspace.Within(dir, c.s.ws.Home) })
 		c.env = slices.Concat(c.env, caches.redirect(slices.Concat(overlaid, c.base.Writable), c.store.cache), c.store.env())
-		err = c.selfTest()
+		err = test()
 	}
 	if err != nil {
 		c.helper.Close()
@@ -138,8 +148,6 @@ func (c *cell) confines() bool { return c.watch != nil }
 
 // canSubtract reports whether paths in a writable folder can be kept read-only.
 func (c *cell) canSubtract() bool { return c != nil && c.confines() && c.backend != backendLandlock }
-
-func (c *cell) gone() bool { return c.helper.Gone() }
 
 // shortfall says why commands cannot be left to the cell, or is nil.
 func (c *cell) shortfall() error {
@@ -174,9 +182,19 @@ func (c *cell) start(_ context.Context, l workspace.Launch) (workspace.Process, 
 	rules, notes := c.base, c.s.notes.collect()
 	end := func() []string {
 		c.watch.End()
+		c.starting.Lock()
+		c.running--
+		c.starting.Unlock()
+		c.noteIdle()
 		return notes()
 	}
 	c.starting.Lock()
+	if err := c.unpark(); err != nil {
+		c.starting.Unlock()
+		notes()
+		return nil, err
+	}
+	c.running++
 	rules.Hidden = c.hidden()
 	rules.Pinned = c.watch.Begin()
 	for _, path := range rules.Pinned {
@@ -247,6 +265,9 @@ func (c *cell) excuse() (done func(approved bool)) {
 }
 
 func (c *cell) close() {
+	c.forgetIdle()
+	c.starting.Lock()
+	defer c.starting.Unlock()
 	c.helper.Close()
 	if c.confines() {
 		c.network.close()

@@ -100,7 +100,11 @@ func (c *Checkpoints) capture() {
 }
 
 func (c *Checkpoints) open() {
-	if roots := covered(c.ws.Boundary); len(roots) > 0 && c.settings.Enabled && c.life.Err() == nil {
+	b := c.ws.Boundary
+	if c.cfg.Project() != c.cfg { // in one of rein's worktrees, the history is also that of other agents at work
+		b.Repositories = nil
+	}
+	if roots := covered(b); len(roots) > 0 && c.settings.Enabled && c.life.Err() == nil {
 		c.recorder, c.openErr = newRecorder(c.life, c.cfg, c.settings, roots)
 	}
 }

@@ -167,7 +167,8 @@ func (g *guard) inert(path string, old, now *file) bool {
 	case name == "config" || name == "config.worktree":
 		return gitdir.Inert(dir, string(cmp.Or(old, new(file)).content), string(now.content))
 	case name == "commondir":
-		return string(now.content) == "../..\n" && filepath.Base(filepath.Dir(dir)) == "worktrees"
+		// It is empty for a moment while git makes the worktree, perhaps for another agent.
+		return (len(now.content) == 0 || string(now.content) == "../..\n") && filepath.Base(filepath.Dir(dir)) == "worktrees"
 	case name == ".git" && old == nil: // what it points at is guarded in turn
 		repo, ok := gitdir.Open(dir)
 		return ok && workspace.WithinAny(g.roots(), repo.Common)

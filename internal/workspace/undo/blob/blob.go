@@ -19,6 +19,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/flate"
 )
@@ -59,10 +60,17 @@ type Store struct {
 	pack, index *os.File
 	end         int64  // of the pack
 	unlisted    []byte // index entries that await Flush
-	plain       []byte
-	packed      bytes.Buffer
-	deflate     *flate.Writer
 }
+
+// encoder is the megabyte that storing a blob takes. Stores share a few, since a
+// server has one store for each session.
+type encoder struct {
+	plain   []byte
+	packed  bytes.Buffer
+	deflate *flate.Writer
+}
+
+var encoders = sync.Pool{New: func() any { return &encoder{plain: make([]byte, chunkSize)} }}
 
 // Open reads the indexes in dir. The packs may grow to limit bytes in all.
 func Open(dir string, limit int64) (*Store, error) {
@@ -120,43 +128,44 @@ func (s *Store) SizeOf(h Hash) int64 { return s.places[h].length }
 
 // Put stores what r holds. Other processes can find it after [Store.Flush].
 func (s *Store) Put(r io.Reader) (Hash, error) {
-	if s.plain == nil {
-		s.plain = make([]byte, chunkSize)
-		s.deflate, _ = flate.NewWriter(nil, flate.BestSpeed) // only a wrong level fails
-	}
+	e := encoders.Get().(*encoder)
+	defer encoders.Put(e)
 	var hash Hash
 	digest, length := sha256.New(), int64(0)
 	for last := false; !last; {
-		n, err := io.ReadFull(r, s.plain)
+		n, err := io.ReadFull(r, e.plain)
 		if last = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); err != nil && !last {
 			return Hash{}, fmt.Errorf("%w: %w", ErrSource, err)
 		}
-		if digest.Write(s.plain[:n]); last {
+		if digest.Write(e.plain[:n]); last {
 			if digest.Sum(hash[:0]); s.Has(hash) {
 				return hash, nil // the next blob overwrites any earlier chunks
 			}
 		}
-		s.encode(s.plain[:n])
-		if err := s.write(s.packed.Bytes(), length); err != nil {
+		e.encode(e.plain[:n], s.Hurry)
+		if err := s.write(e.packed.Bytes(), length); err != nil {
 			return Hash{}, err
 		}
-		length += int64(s.packed.Len())
+		length += int64(e.packed.Len())
 	}
 	s.keep(hash, length)
 	return hash, nil
 }
 
 // encode makes packed a DEFLATE stream of chunk.
-func (s *Store) encode(chunk []byte) {
-	s.packed.Reset()
-	if n := len(chunk); s.Hurry && n <= smallChunk {
-		s.packed.Write([]byte{1, byte(n), byte(n >> 8), ^byte(n), ^byte(n >> 8)}) // the head of a last, stored block
-		s.packed.Write(chunk)
+func (e *encoder) encode(chunk []byte, hurry bool) {
+	e.packed.Reset()
+	if n := len(chunk); hurry && n <= smallChunk {
+		e.packed.Write([]byte{1, byte(n), byte(n >> 8), ^byte(n), ^byte(n >> 8)}) // the head of a last, stored block
+		e.packed.Write(chunk)
 		return
 	}
-	s.deflate.Reset(&s.packed)
-	_, _ = s.deflate.Write(chunk) // to a buffer, which takes all
-	_ = s.deflate.Close()
+	if e.deflate == nil {
+		e.deflate, _ = flate.NewWriter(nil, flate.BestSpeed) // only a wrong level fails
+	}
+	e.deflate.Reset(&e.packed)
+	_, _ = e.deflate.Write(chunk) // to a buffer, which takes all
+	_ = e.deflate.Close()
 }
 
 // write puts b into the pack, so far past its end.

@@ -1,0 +1,76 @@
+//go:build unix
+
+package sandbox
+
+import (
+	"path/filepath"
+	"slices"
+	"sync"
+)
+
+// mostIdle is how many helpers one rein keeps with nothing to run. Each is a
+// process of some megabytes, and a server has a cell for each session.
+const mostIdle = 8
+
+// idle holds the cells whose helpers may have nothing to run, the longest so first.
+var idle struct {
+	sync.Mutex
+	cells []*cell
+}
+
+func (c *cell) forgetIdle() {
+	idle.Lock()
+	defer idle.Unlock()
+	idle.cells = slices.DeleteFunc(idle.cells, func(other *cell) bool { return other == c })
+}
+
+func (c *cell) noteIdle() {
+	c.forgetIdle()
+	idle.Lock()
+	defer idle.Unlock()
+	if idle.cells = append(idle.cells, c); len(idle.cells) > mostIdle {
+		go idle.cells[0].park()
+		idle.cells = slices.Delete(idle.cells, 0, 1)
+	}
+}
+
+// park ends the helper, unless any process of a command is alive. The cell's
+// folders stay, so the next command finds what the last has left.
+func (c *cell) park() {
+	c.starting.Lock()
+	defer c.starting.Unlock()
+	if c.running > 0 || c.backend == backendSeatbelt || c.helper.Busy() || c.helper.Gone() {
+		return
+	}
+	c.setParked(true)
+	c.helper.Close()
+	c.network.close()
+}
+
+// unpark needs starting. If it fails, the cell is gone, and its keeper makes another.
+func (c *cell) unpark() error {
+	if !c.parked {
+		return nil
+	}
+	defer c.setParked(false)
+	removeTree(filepath.Join(c.store.tmpLayer, "work")) // it holds the mark that keeps a volatile overlay from being mounted again
+	return c.try(func() error { c.network.open.Store(true); return nil }) // the same helper has passed the self-test
+}
+
+func (c *cell) setParked(parked bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.parked = parked
+}
+
+func (c *cell) gone() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !c.parked && c.helper.Gone()
+}
+
+func (c *cell) busy() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.helper.Busy()
+}
