@@ -58,6 +58,8 @@ func (s *seat) openChild(ctx context.Context, parent *agent.Agent, spec crew.Spe
 			}
 		}()
 	}
+	// What a skill has ruled out for the parent is ruled out for its children.
+	spec.Parent, spec.Mechanisms = parent.ID(), append(slices.Clip(spec.Mechanisms), agent.Mechanism{Name: "parent's skills", WrapTool: s.skills.WrapTool})
 	child, err := p.newSeat(ws, &spec)
 	if err != nil {
 		return nil, err

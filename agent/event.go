@@ -34,6 +34,8 @@ type Child struct {
 	Type string `json:"type"`
 	// CallID is that of the parent's call that started it.
 	CallID string `json:"call_id,omitempty"`
+	// Parent is that agent's id. A log says so by where it lies.
+	Parent string `json:"-"`
 }
 
 // Born is the kind of a child's first record. Its log is in the parent's [session.Children].

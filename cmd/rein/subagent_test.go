@@ -320,3 +320,22 @@ func TestSkillForksIntoASubagent(tt *testing.T) {
 	t.has(f.last("").Said, "FINDING")
 	t.lacks(string(f.last("").Body), "TASK-1")
 }
+
+func TestSubagentsChangesBelongToItsParentsSession(tt *testing.T) {
+	t := newTrial(tt)
+	_, e := t.withChild(nil, nil, llmtest.Use(bash("echo BY-CHILD > made")))
+	e.exits(0)
+	id, _ := t.newestSession()
+	t.has(t.rein("diff", id).exits(0).stdout, "+BY-CHILD")
+}
+
+func TestSubagentIsHeldToItsParentsSkill(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("~/.claude/commands/careful.md", "---\ndisallowed-tools: Bash(rm *)\n---\nCareful.")
+	t.put("f", "kept")
+	f := new(family)
+	t.model.Play(f.script(llmtest.Steps(llmtest.Use(delegate("TASK-1", nil))), map[string]llmtest.Script{"TASK-1": llmtest.Steps(llmtest.Use(bash("rm f")))}))
+	t.rein("-p", "/careful").exits(0)
+	t.has(f.last("TASK-1").Result(), "a skill rules out")
+	equal(t, t.get("f"), "kept")
+}
