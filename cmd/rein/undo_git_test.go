@@ -115,3 +115,24 @@ func TestUndoPointsToTheFolderThatHasTheCheckpoints(tt *testing.T) {
 	t.dir = t.path("app")
 	t.has(t.rein("undo").exits(0).stderr, "There are checkpoints for "+top+":")
 }
+
+func TestUndoLeavesTheWorkOfOtherWorktrees(tt *testing.T) {
+	t := undoRepository(tt)
+	t.sh("git worktree add -q -b rein/w/work ../w; git branch rein/done/work")
+	// As if a subagent committed while a command of the main agent ran.
+	const commit = "cd ../w; echo w >>w; git add w; git commit -qm child"
+	t.undoRunWith(undoUnconfined, "echo agent >f; "+commit)
+	t.lacks(t.undo(), "--git")
+
+	t.undoRunWith(undoUnconfined, "git branch -qD topic/x rein/done/work; "+commit)
+	const child = "cd ../w; git log --oneline; git reflog; git status --porcelain"
+	before := t.sh(child)
+	t.undo("--git", "--force")
+	equal(t, t.sh(child), before)
+	t.has(t.sh("git branch"), "topic/x", "rein/done/work")
+
+	t.dir = t.path("~/w") // where the branch is the agent's own
+	t.undoRunWith(undoUnconfined, "git reset -q HEAD~")
+	t.undo("--git")
+	equal(t, t.sh(child), before)
+}

@@ -45,6 +45,7 @@ func Open(ctx context.Context, cfg *config.Config) (h *History, err error) {
 	if h.Checkpoints, err = h.store.checkpoints(ctx); err != nil {
 		return nil, errors.Join(err, h.Close())
 	}
+	dropOthersWork(h.Checkpoints, cfg.Root)
 	return h, nil
 }
 
