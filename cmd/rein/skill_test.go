@@ -304,3 +304,13 @@ func TestSkillsAndNotesLeaveTheFirstPromptSmall(tt *testing.T) {
 		}
 	}
 }
+
+func TestSkillsInAHiddenFolderAreNotOffered(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("~/.config/rein/settings.json", `{"sandbox": {"filesystem": {"denyRead": ["~/.agents"]}}}`)
+	t.put("~/.agents/skills/hidden/SKILL.md", "# HIDDEN-1")
+	t.put("~/.claude/skills/shown/SKILL.md", "# SHOWN-1")
+	e := t.play(llmtest.Use(skillCall("hidden", "")))
+	t.has(e.last().System, "SHOWN-1")
+	t.lacks(string(e.last().Body), "HIDDEN-1")
+}

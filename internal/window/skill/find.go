@@ -26,6 +26,7 @@ var ErrShadowed = errors.New("another of the same name comes first")
 type finder struct {
 	cfg     *config.Config
 	mayRead func(path string) bool
+	hidden  []string        // real paths that the settings hide from the model
 	heads   map[string]Head // by real path
 	checked map[string]bool // the answers of mayRead
 }
@@ -142,9 +143,12 @@ func (w *walk) source(dir string) {
 		if info, err := os.Stat(path); err != nil || !info.IsDir() {
 			continue
 		}
-		if top := (place{path, workspace.Real(path), true}); name == "skills" {
+		switch top := (place{path, workspace.Real(path), true}); {
+		case slices.Contains(w.hidden, top.real) || slices.Contains(w.hidden, workspace.Real(dir)):
+			// Only by name: to hide the whole home is not to give up one's skills.
+		case name == "skills":
 			w.skills(top, 0)
-		} else {
+		default:
 			w.commands(top, "", 0)
 		}
 	}

@@ -64,6 +64,7 @@ type skills struct {
 // New returns the mechanism.
 func New(cfg *config.Config, ws *workspace.Workspace, o Options) agent.Mechanism {
 	s := &skills{Options: o, cfg: cfg, ws: ws, finder: newFinder(cfg, o.MayRead), stale: true, reported: map[string]bool{}}
+	s.finder.hidden = ws.Boundary.Secret
 	tool := agent.NewTool(toolName, "Load a skill's instructions, then follow them.", s.toolEffects, s.runTool)
 	tool.Listed = func(llm.Info) bool {
 		s.mu.Lock()
