@@ -114,6 +114,9 @@ func (t *Timetable) observe(r *session.Record) {
 	if m, ok := moved.Of(r); ok {
 		t.apply(m)
 	}
+	if r.Type == string(session.Rewound) {
+		t.skipTo(r.Time)
+	}
 	if r.From == session.FromUser {
 		t.halted = false
 	}
@@ -132,6 +135,17 @@ func (t *Timetable) apply(m move) {
 	}
 	t.jobs = slices.DeleteFunc(t.jobs, func(j Job) bool { return j.Next.IsZero() })
 	t.foreign = slices.DeleteFunc(t.foreign, func(id string) bool { return id == m.ID && m.Next.IsZero() })
+}
+
+// skipTo counts the times up to now as fired. A rewind leaves the records of
+// that behind, but cannot take back what was done.
+func (t *Timetable) skipTo(now time.Time) {
+	for _, j := range slices.Clone(t.jobs) {
+		if !j.Next.After(now) {
+			next, _ := j.following(now) // one that cannot go on ends
+			t.apply(move{j.ID, next})
+		}
+	}
 }
 
 func (t *Timetable) index(id string) int {

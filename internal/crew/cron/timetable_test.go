@@ -154,3 +154,24 @@ func TestJobsAreLimitedInNumber(t *testing.T) {
 		r.has(fmt.Sprint(err), "which is the most")
 	})
 }
+
+func TestRewindRepeatsNoJob(t *testing.T) {
+	onFakeClock(t, "2027-01-01 12:00", func(r *rig) {
+		s := r.newSitting()
+		s.create("@in 20m")
+		s.create("@every 1h")
+		made := 0
+		for record, err := range session.Read(s.agent.LogPath()) {
+			r.must(err)
+			made = record.Seq
+		}
+		r.until("2027-01-01 13:30")
+		r.wasAsked("01-01 12:20", "01-01 13:00")
+		s.leave()
+		_, err := session.Rewind(s.agent.LogPath(), made)
+		r.must(err)
+		r.sit(session.Open(s.agent.LogPath()))
+		r.until("2027-01-01 14:30")
+		r.wasAsked("01-01 14:00")
+	})
+}
