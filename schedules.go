@@ -75,7 +75,7 @@ func RunSchedules(ctx context.Context, o ScheduleOptions) error {
 	if err != nil {
 		return err
 	}
-	r := &cron.Runner{Env: o.Env, Open: openUnattended, OnRun: o.OnRun, OnError: o.OnError}
+	r := &cron.Runner{Env: o.Env, Open: openUnattended, Dollars: limit.Dollars, OnRun: o.OnRun, OnError: o.OnError}
 	if o.Once {
 		return r.FireDue(ctx, cfg)
 	}

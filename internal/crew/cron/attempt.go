@@ -152,7 +152,7 @@ func (t *attempt) follow(a *agent.Agent, e agent.Event) {
 			t.run.Denied++
 		}
 		if spend, ok := session.Spent.Of(what); ok {
-			t.run.USD += dollars(spend)
+			t.run.USD += t.Dollars(spend)
 			t.check(t.store.saveRun(t.ctx, t.run))
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"rein/internal/config"
-	"rein/session"
 )
 
 const day = 24 * time.Hour
@@ -53,14 +52,4 @@ func (s store) spentBelow(ctx context.Context, usd float64) (time.Time, error) {
 		}
 	}
 	return time.Time{}, err
-}
-
-// dollars is what a request counts for. As in a run's own budget, a million
-// tokens stand in for a dollar where the price is unknown.
-func dollars(spend session.Spend) float64 {
-	if spend.USD != nil {
-		return *spend.USD
-	}
-	u := spend.Usage
-	return (float64(u.Input+u.Output+u.CacheWrite) + float64(u.CacheRead)/10) / 1e6
 }

@@ -12,6 +12,7 @@ import (
 
 	"rein/agent"
 	"rein/internal/config"
+	"rein/session"
 )
 
 // Unserved is what to tell a user who has durable jobs and no runner.
@@ -27,6 +28,8 @@ type Runner struct {
 	Env []string
 	// Open returns an agent with a new session, on these terms and in this environment.
 	Open func(t Terms, env []string) (*agent.Agent, error)
+	// Dollars is what a request takes from a budget.
+	Dollars func(session.Spend) float64
 	// OnRun is told when a run starts and ends, and OnError when a project's jobs
 	// cannot be reached. Either may be nil, and may be called from several
 	// goroutines at once.

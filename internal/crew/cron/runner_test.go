@@ -36,6 +36,7 @@ func (r *rig) runner() *Runner {
 		return reply, err
 	}}
 	return &Runner{Env: r.env, poll: 59 * time.Minute, OnError: func(err error) { r.Error(err) },
+		Dollars: func(s session.Spend) float64 { return *s.USD },
 		Open: func(t Terms, _ []string) (*agent.Agent, error) {
 			log, err := r.cfg.Sessions().Create(t.Dir)
 			if err != nil {

@@ -15,13 +15,22 @@ import (
 // token read from the cache counts as a tenth.
 const tokensPerUSD = 1_000_000
 
+// Dollars is what a request takes from a budget.
+func Dollars(spend session.Spend) float64 {
+	if spend.USD != nil {
+		return *spend.USD
+	}
+	u := spend.Usage
+	return (float64(u.Input+u.Output+u.CacheWrite) + float64(u.CacheRead)/10) / tokensPerUSD
+}
+
 // Budget is the spend that all agents of a run draw on together.
 type Budget struct {
 	limit float64
 
 	mu       sync.Mutex
 	usd      float64
-	unpriced float64 // tokens
+	unpriced bool // some of that stands for tokens
 }
 
 // NewBudget returns a budget of so many dollars.
@@ -53,12 +62,9 @@ func (b *Budget) observe(r *session.Record) {
 	defer b.mu.Unlock()
 	switch spend, ok := session.Spent.Of(r); {
 	case r.From == session.FromUser:
-		b.usd, b.unpriced = 0, 0
-	case ok && spend.USD != nil:
-		b.usd += *spend.USD
+		b.usd, b.unpriced = 0, false
 	case ok:
-		u := spend.Usage
-		b.unpriced += float64(u.Input+u.Output+u.CacheWrite) + float64(u.CacheRead)/10
+		b.usd, b.unpriced = b.usd+Dollars(spend), b.unpriced || spend.USD == nil
 	}
 }
 
@@ -66,9 +72,9 @@ func (b *Budget) check() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch {
-	case b.usd+b.unpriced/tokensPerUSD < b.limit:
+	case b.usd < b.limit:
 		return nil
-	case b.unpriced > 0:
+	case b.unpriced:
 		return &agent.Stop{Reason: MaxBudget, Detail: fmt.Sprintf(
 			"Stopped at the budget of %.0f tokens, which stands in for $%g since the model's price is unknown. "+
 				"--max-budget-usd changes it, and the models setting takes a price.", b.limit*tokensPerUSD, b.limit)}
