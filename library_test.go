@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -153,4 +154,31 @@ func TestModuleOutsideTheCheckout(t *testing.T) {
 	if out, err := mine.CombinedOutput(); err != nil || !strings.HasPrefix(string(out), "completed Fixed.") || model.Requests()[1].Result() != "42" {
 		t.Errorf("%v\n%s", err, out)
 	}
+}
+
+func TestAgentWaitsForTheBodyOfTheLoop(t *testing.T) {
+	_, o := scripted(t, llmtest.Steps(llmtest.Use(llmtest.Call{Name: "Wipe", Input: args{}})))
+	ran := make(chan struct{})
+	o.AllowedTools, o.Mechanisms = []string{"Wipe"}, rein.Tools(rein.Tool("Wipe", "Wipes.", func(context.Context, struct{}) (string, error) {
+		close(ran)
+		return "", nil
+	}))
+	a, err := rein.New(o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer a.Close()
+	for e := range a.Do(t.Context(), "Wipe.") {
+		switch e.What.(type) {
+		case agent.CallStarted:
+			select {
+			case <-ran:
+				t.Error("the call went ahead of the body")
+			case <-time.After(100 * time.Millisecond):
+			}
+		case agent.Outcome:
+			a.Notify("As Close may: with the outcome, the agent is the caller's again.")
+		}
+	}
+	<-ran
 }
