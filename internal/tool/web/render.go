@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -54,52 +53,20 @@ func decode(body []byte, contentType string) (string, error) {
 }
 
 func markdown(ctx context.Context, text string, from *url.URL) (string, error) {
-	doc, err := html.Parse(strings.NewReader(text))
+	doc, err := html.Parse(&rationed{strings.NewReader(text), allocated() + maxTree})
 	if err != nil {
 		return "", fmt.Errorf("its HTML cannot be read: %w", err)
 	}
-	title := prepare(doc, from)
+	t := &trimmer{base: from}
+	if t.trim(doc, 0, new(grid)); t.work > maxWork {
+		return "", errSprawls
+	}
 	c := converter.NewConverter(converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(),
 		table.NewTablePlugin(table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal), table.WithNewlineBehavior(table.NewlineBehaviorPreserve))),
 		converter.WithEscapeMode(converter.EscapeModeDisabled)) // a model reads it, and no renderer
 	out, err := c.ConvertNode(doc, converter.WithContext(ctx))
-	if title != "" {
-		title = "Title: " + title + "\n\n"
+	if t.title != "" {
+		t.title = "Title: " + t.title + "\n\n"
 	}
-	return title + cmp.Or(string(out), "(The page has no text. It may need scripts to show any.)"), err
-}
-
-// prepare makes links whole, takes out what would cost tokens and say nothing,
-// and returns the title.
-func prepare(doc *html.Node, from *url.URL) (title string) {
-	var unwanted []*html.Node
-	for n := range doc.Descendants() {
-		switch {
-		case n.Type != html.ElementNode:
-		case n.Data == "svg" || n.Data == "template":
-			unwanted = append(unwanted, n)
-		case n.Data == "title" && n.Namespace == "" && title == "" && n.FirstChild != nil:
-			title = strings.Join(strings.Fields(n.FirstChild.Data), " ")
-		}
-		// A span would have the converter fill in as many cells as the page cares to name.
-		n.Attr = slices.DeleteFunc(n.Attr, func(a html.Attribute) bool { return (a.Key == "colspan" || a.Key == "rowspan") && len(a.Val) > 1 })
-		for i, a := range n.Attr {
-			if a.Key != "href" && a.Key != "src" {
-				continue
-			}
-			link, err := from.Parse(strings.TrimSpace(a.Val))
-			switch {
-			case err != nil || link.Scheme == "data" || link.Scheme == "javascript":
-				n.Attr[i].Val = ""
-			case n.Data == "base":
-				from = link
-			case !strings.HasPrefix(a.Val, "#"):
-				n.Attr[i].Val = link.String()
-			}
-		}
-	}
-	for _, n := range unwanted {
-		n.Parent.RemoveChild(n)
-	}
-	return title
+	return t.title + cmp.Or(string(out), "(The page has no text. It may need scripts to show any.)"), err
 }
