@@ -42,7 +42,7 @@ func (r *rig) runTeam(size int) (wall, cpu time.Duration) {
 	}
 	folder := fmt.Sprint("by-", size)
 	r.model.Play(teamScript(size, folder))
-	cmd := exec.Command(r.binary, "team", "--print=true", "-n", fmt.Sprint(size), firstWords)
+	cmd := exec.Command(r.binary, "team", "-p", "-n", fmt.Sprint(size), firstWords)
 	cmd.Dir, cmd.Env = r.dir, r.env
 	began := time.Now()
 	if out, err := cmd.CombinedOutput(); err != nil {
