@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,6 +18,7 @@ import (
 type sdkFlags struct {
 	input, promptTool, prompts string
 	replay                     bool
+	idle                       []string // those given that have no effect
 }
 
 func (f *sdkFlags) add(flags *pflag.FlagSet, o *rein.Options) {
@@ -33,23 +33,30 @@ func (f *sdkFlags) add(flags *pflag.FlagSet, o *rein.Options) {
 		hidden.Bool(name, false, "")
 	}
 	hidden.String("initialize-fields", "", "")
-	refuse := func(cure string, but ...string) func(string) error {
+	// These bear on no right, so a program can run without them.
+	passOver := func(name string) func(string) error {
 		return func(value string) error {
-			if slices.Contains(but, value) {
-				return nil
+			if value != "adaptive" && value != "summarized" { // how rein thinks anyway
+				f.idle = append(f.idle, "--"+name)
 			}
-			return errors.New("rein cannot do that: " + cure)
+			return nil
 		}
 	}
-	const useEffort = "the model decides how much it thinks, and --effort steers that"
-	hidden.Func("thinking", "", refuse(useEffort, "adaptive"))
-	hidden.Func("max-thinking-tokens", "", refuse(useEffort))
-	hidden.Func("thinking-display", "", refuse("thinking is passed on as the provider gives it", "summarized"))
+	for _, name := range []string{"thinking", "max-thinking-tokens", "thinking-display", "betas", "task-budget", "debug-file"} {
+		hidden.Func(name, "", passOver(name))
+	}
+	for _, name := range []string{"debug", "include-hook-events"} {
+		hidden.BoolFunc(name, "", passOver(name))
+	}
+	// These may hold a restriction, or decide what a session holds.
+	refuse := func(cure string) func(string) error {
+		return func(string) error { return errors.New("rein cannot do that: " + cure) }
+	}
 	hidden.Func("managed-settings", "", refuse("give them as --settings"))
-	for _, name := range []string{"plugin-dir", "plugin-dir-no-mcp", "agent", "betas", "task-budget", "channels", "debug-file", "project-config-root", "resume-session-at", "resume-drops-turn"} {
+	for _, name := range []string{"plugin-dir", "plugin-dir-no-mcp", "agent", "channels", "project-config-root", "resume-session-at", "resume-drops-turn"} {
 		hidden.Func(name, "", refuse("leave the option out"))
 	}
-	for _, name := range []string{"debug", "include-hook-events", "session-mirror", "managed-settings-in-initialize"} {
+	for _, name := range []string{"session-mirror", "managed-settings-in-initialize"} {
 		hidden.BoolFunc(name, "", refuse("leave the option out"))
 	}
 	hidden.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
@@ -68,6 +75,8 @@ func (f *sdkFlags) check(format string, args []string) error {
 		return fmt.Errorf("--permission-prompts is %q: it must be host or none", f.prompts)
 	case !f.streams() && (f.promptTool != "" || f.replay):
 		return errors.New("--permission-prompt-tool and --replay-user-messages need --input-format stream-json")
+	case !f.streams() && f.idle != nil:
+		return fmt.Errorf("%s has no effect in rein: leave it out", f.idle[0])
 	case f.streams() && format != "stream-json":
 		return errors.New("--input-format stream-json needs --output-format stream-json")
 	case f.streams() && strings.TrimSpace(strings.Join(args, "")) != "":
@@ -80,7 +89,7 @@ func (f *sdkFlags) run(cmd *cobra.Command, o rein.Options) error {
 	partial, _ := cmd.Flags().GetBool(partialFlag)
 	status, err := stdio.Run(cmd.Context(), stdio.Options{
 		Agent: o, Stdin: os.Stdin, Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
-		Asks: f.promptTool != "" && f.prompts == "host", Partial: partial, Replay: f.replay, Version: version(),
+		Asks: f.promptTool != "" && f.prompts == "host", Partial: partial, Replay: f.replay, Idle: f.idle, Version: version(),
 	})
 	if err == nil && status != 0 {
 		return exitStatus(status)

@@ -264,7 +264,7 @@ func TestSDKBudgetCoversAllTurns(tt *testing.T) {
 
 func TestSDKRefusesWhatItCannotHoldTo(tt *testing.T) {
 	t := newTrial(tt)
-	for _, flag := range []string{"--managed-settings={}", "--plugin-dir=x", "--thinking=disabled", "--permission-prompt-tool=mcp__a__b", "--session-mirror", "a prompt"} {
+	for _, flag := range []string{"--managed-settings={}", "--plugin-dir=x", "--agent=x", "--permission-prompt-tool=mcp__a__b", "--session-mirror", "a prompt"} {
 		name, _, _ := strings.Cut(flag, "=")
 		t.has(t.rein(append(slices.Clip(sdkArgs), flag)...).exits(2).stderr, name)
 	}
@@ -347,6 +347,7 @@ func TestSDKServerAsksThroughTheHost(tt *testing.T) {
 			answers = answers[1:]
 		case message.Get("id").Str == "form":
 			equal(t, message.Get("result.[action,content]").Raw, `["accept",{"size":"L"}]`)
+			t.has(h.all("mcp_servers")+h.all("tools"), `[{"name":"shop","status":"connected"}]`, "mcp__shop__buy")
 			h.hangUp().exits(0)
 			return
 		case message.Get("method").Str == "tools/call":

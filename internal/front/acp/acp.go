@@ -53,21 +53,22 @@ type capabilities struct {
 
 // Run serves the editor until it goes away, and then closes its sessions.
 func Run(ctx context.Context, o Options) error {
-	ctx, end := context.WithCancelCause(ctx)
+	serving, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	s := &server{Options: o, ctx: ctx, conn: host.NewConn(o.Stdout, end), threads: map[string]*thread{}}
+	s := &server{Options: o, ctx: serving, conn: host.NewConn(o.Stdout, end), threads: map[string]*thread{}}
 	go s.conn.Read(o.Stdin, s.take)
 	select {
 	case <-s.conn.Gone():
-	case <-ctx.Done():
+	case <-serving.Done():
 	}
-	err := context.Cause(ctx)
+	err := context.Cause(serving)
 	end(nil)
 	s.handling.Lock()
 	defer s.handling.Unlock()
 	for id := range s.threads {
 		err = errors.Join(err, s.closeThread(id))
 	}
+	_ = s.conn.Flush(ctx) // an editor that has left need not read to the end
 	return err
 }
 

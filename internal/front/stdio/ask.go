@@ -71,6 +71,7 @@ func (s *server) ask(ctx context.Context, q agent.Question, from agent.Event) (a
 // consult gets the host's verdict, and ends the turn if that says so.
 func (s *server) consult(ctx context.Context, request object) (v verdict, err error) {
 	response, err := s.call(ctx, request)
+	err = cmp.Or(ctx.Err(), err) // a verdict on a turn that has ended must not touch the next
 	if err == nil && (json.Unmarshal(response, &v) != nil || v.Behavior != "deny" && !v.allows()) {
 		err = errors.New(`the reply must have a "behavior" of allow or deny`)
 	}
@@ -172,12 +173,14 @@ func parseRules(texts []string) (rules []rule) {
 
 // apply makes the changes that rein can, and returns the key of the choice that
 // keeps the offered rules, if they are wanted. A change that it cannot make is
-// passed over if that only means more questions, and is otherwise an error.
+// passed over if that only means more questions. Any other is an error, and then
+// none is made: a wider mode may have been meant to go with a new deny rule.
 func (s *server) apply(updates []update, offered []rule) (key string, err error) {
+	var mode *string
 	for _, u := range updates {
 		switch allows := u.Type == "addRules" && u.Behavior == "allow"; {
 		case u.Type == "setMode":
-			err = errors.Join(err, s.agent.SetPermissionMode(u.Mode))
+			mode = &u.Mode
 		case allows && offered != nil && slices.Equal(u.Rules, offered):
 			if key = permission.ForSession; strings.HasSuffix(u.Destination, "Settings") {
 				key = permission.ForProject
@@ -185,8 +188,11 @@ func (s *server) apply(updates []update, offered []rule) (key string, err error)
 		case allows || u.Type == "addDirectories":
 			s.notify(fmt.Sprintf("Of updatedPermissions, rein takes a mode and the rules that it suggested. This has no effect: %s", jsonx.Encode(u)))
 		default:
-			err = errors.Join(err, fmt.Errorf("the approval came with a change of the permissions that rein cannot make: %s", jsonx.Encode(u)))
+			return "", fmt.Errorf("the approval came with a change of the permissions that rein cannot make: %s", jsonx.Encode(u))
 		}
+	}
+	if mode != nil {
+		err = s.agent.SetPermissionMode(*mode)
 	}
 	return key, err
 }

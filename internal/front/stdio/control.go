@@ -88,6 +88,9 @@ func (s *server) control(r request) (object, error) {
 			s.turns.SetModel(model)
 		}
 		return object{}, err
+	case "set_max_thinking_tokens":
+		s.notify(NoEffect + r.Subtype)
+		return object{}, nil
 	case "stop_task":
 		return object{}, s.agent.StopJob(r.TaskID)
 	case "mcp_status":
@@ -168,6 +171,15 @@ func (s *server) callHook(ctx context.Context, id string, input json.RawMessage)
 	output, err := s.call(ctx, request)
 	if errors.Is(err, host.ErrGone) { // the work must not go on without its guards
 		return jsonx.Encode(object{"continue": false, "stopReason": err.Error()}), nil
+	}
+	if changes := gjson.GetBytes(output, "hookSpecificOutput.decision.updatedPermissions"); err == nil && changes.IsArray() {
+		var updates []update
+		if err = json.Unmarshal([]byte(changes.Raw), &updates); err == nil {
+			_, err = s.apply(updates, nil)
+		}
+		if err != nil {
+			return jsonx.Encode(object{"decision": "block", "reason": err.Error()}), nil
+		}
 	}
 	return output, err
 }

@@ -57,7 +57,9 @@ func (s *server) report() {
 
 func (s *server) begin() {
 	s.stream.Begin()
-	s.setBusy(true)
+	if s.setBusy(true); s.last == nil {
+		s.awaitServers()
+	}
 }
 
 func (s *server) rest(working bool) {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -16,9 +17,7 @@ import (
 	"rein/agent"
 	"rein/internal/front/messages"
 	"rein/internal/front/messages/host"
-	"rein/internal/guard/limit"
 	"rein/internal/jsonx"
-	"rein/session"
 )
 
 // setup is what the host's initialize request asks for.
@@ -120,13 +119,17 @@ func (s *server) open(request []byte) error {
 	if err != nil {
 		return err
 	}
+	box, err := readSandbox(o.Settings)
+	if err != nil {
+		return err
+	}
 	o.Standby, o.Hooks = true, s.callbacks(u)
-	o.Mechanisms = append(o.Mechanisms, s.turns.Mechanism(), s.budget(o.MaxBudgetUSD), onlySkills(u.skills))
+	o.Mechanisms = append(o.Mechanisms, s.turns.Mechanism(), s.budget(o.MaxBudgetUSD), onlySkills(u.skills), box.mechanism())
 	a, err := rein.New(o)
 	if err != nil {
 		return err
 	}
-	s.agent, s.news.mode = a, a.PermissionMode()
+	s.agent = a
 	defer close(s.opened)
 	s.stream = messages.NewStream(a, messages.Options{Write: func(m object) { s.conn.Write(m) }, Whole: true, Partial: s.Partial, Version: s.Version})
 	questions := &host.Questions{Agent: a, Ask: s.ask}
@@ -134,8 +137,12 @@ func (s *server) open(request []byte) error {
 		s.show(e)
 		questions.Show(s.ctx, e)
 	})
-	if u.unknown != nil {
-		s.notify("These options have no effect in rein: " + strings.Join(u.unknown, ", "))
+	if err := box.hold(s.ctx, a); err != nil {
+		return err
+	}
+	s.news.mode = a.PermissionMode()
+	if idle := slices.Concat(s.Idle, u.unknown); len(idle) > 0 {
+		s.notify(NoEffect + strings.Join(idle, ", "))
 	}
 	s.servers = map[string]func(json.RawMessage){}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(u.servers))) {
@@ -144,6 +151,21 @@ func (s *server) open(request []byte) error {
 		}
 	}
 	return nil
+}
+
+// serverPatience is how long the first turn waits for the host's own MCP servers.
+const serverPatience = 2 * time.Second
+
+// awaitServers lets the in-process servers connect, which takes a few lines each
+// way, since hosts look for them and their tools in the init message.
+// [rein.Agent.MCPServers] could only wait for the other servers as well.
+func (s *server) awaitServers() {
+	pending := func(m rein.MCPServer) bool { return m.State == "pending" && s.servers[m.Name] != nil }
+	ctx, cancel := context.WithTimeout(s.ctx, serverPatience)
+	defer cancel()
+	for len(s.servers) > 0 && ctx.Err() == nil && slices.ContainsFunc(s.agent.MCPServers(agent.NoWait()), pending) {
+		time.Sleep(2 * time.Millisecond)
+	}
 }
 
 // describe is the response to initialize.
@@ -157,25 +179,4 @@ func (s *server) describe() object {
 		"account": object{}, "output_style": "default", "available_output_styles": []string{"default"},
 		"hooks_applied": true, "hook_on_failure_supported": true, "claude_code_version": messages.ClaudeCodeVersion,
 	}
-}
-
-// budget holds all turns together to the host's budget, which rein's own would
-// renew with each prompt.
-func (s *server) budget(usd float64) agent.Mechanism {
-	return agent.Mechanism{Name: "host", BeforeStep: func(context.Context, *agent.Agent) ([]*session.Record, error) {
-		if spent := s.stream.USD(); usd > 0 && spent >= usd {
-			return nil, &agent.Stop{Reason: limit.MaxBudget, Detail: fmt.Sprintf("Stopped at the budget of $%g, with $%.2f spent. --max-budget-usd changes it.", usd, spent)}
-		}
-		return nil, nil
-	}}
-}
-
-// onlySkills keeps the model from loading any skill but those named.
-func onlySkills(names []string) agent.Mechanism {
-	return agent.Mechanism{Name: "host", WrapTool: func(ctx context.Context, call *agent.Call, next agent.ToolFunc) agent.Result {
-		if names != nil && call.Tool.Name == "Skill" && !slices.Contains(names, gjson.GetBytes(call.Input, "skill").Str) {
-			return agent.Errorf("Not run: the only skills that you may load are %q.", names)
-		}
-		return next(ctx, call)
-	}}
 }

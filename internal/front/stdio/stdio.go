@@ -3,6 +3,7 @@
 package stdio
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,7 +35,9 @@ type Options struct {
 	Asks bool
 	// Partial adds the pieces of replies, and Replay each prompt as its turn begins.
 	Partial, Replay bool
-	Version         string
+	// Idle names the flags that were given and have no effect.
+	Idle    []string
+	Version string
 }
 
 type server struct {
@@ -84,7 +87,7 @@ func Run(ctx context.Context, o Options) (status int, err error) {
 	if s.last != nil && *s.last != agent.Interrupted { // the host asked for that
 		status = messages.ExitStatus(*s.last)
 	}
-	return status, err
+	return status, cmp.Or(err, s.conn.Flush(ctx))
 }
 
 // openAgent waits for the line that is being acted on, and returns the agent, if there is one.
@@ -148,6 +151,9 @@ func (s *server) complain(fault error) {
 }
 
 func (s *server) say(text string) { fmt.Fprintln(s.Stderr, "rein:", clip.Inert(text)) }
+
+// NoEffect starts the notice of options that rein passes over.
+const NoEffect = "These options have no effect in rein: "
 
 // notify tells the host of something that its user should know.
 func (s *server) notify(text string) {

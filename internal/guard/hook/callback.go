@@ -3,6 +3,7 @@ package hook
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -12,7 +13,8 @@ import (
 type Callback struct {
 	Name           string // for messages
 	Event, Matcher string
-	// OnFailure is "block" if an error or a timeout must block as a no would.
+	// OnFailure is "block" if an error or a timeout must block as a no would. A
+	// timeout before a call or a prompt always does, and a failure at a stop never.
 	OnFailure string
 	Timeout   float64 // in seconds; zero for the default
 	// Call may run at the same time as itself.
@@ -31,12 +33,37 @@ func (h *Hooks) loadCallbacks() error {
 		case !slices.Contains(events, e):
 			h.warnings = append(h.warnings, fmt.Sprintf("rein has no %s event, so the hook %s never runs.", e, c.Name))
 		default:
+			if e == stop || e == subagentStop { // the model would be sent back to a fault that it cannot mend
+				c.OnFailure = ""
+			}
 			h.handlers[e] = append(h.handlers[e], &handler{
-				Command: c.Name, OnFailure: c.OnFailure, Timeout: c.Timeout, call: c.Call, matches: matches, key: fmt.Sprint("callback ", i),
+				Command: c.Name, OnFailure: c.OnFailure, Timeout: c.Timeout, call: c.callInTime, matches: matches, key: fmt.Sprint("callback ", i),
 			})
 		}
 	}
 	return nil
+}
+
+// callInTime returns when ctx ends, whether or not the function does.
+func (c Callback) callInTime(ctx context.Context, input json.RawMessage) (json.RawMessage, error) {
+	var output json.RawMessage
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		output, err = c.Call(ctx, input)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		if err == nil || ctx.Err() == nil {
+			return output, err
+		}
+	case <-ctx.Done():
+	}
+	if e := event(c.Event); errors.Is(ctx.Err(), context.DeadlineExceeded) && (e == preToolUse || e == userPromptSubmit) {
+		return nil, exitTwo(c.Name + " did not answer in time")
+	}
+	return nil, ctx.Err()
 }
 
 func callBack(ctx context.Context, hook *handler, input []byte) ([]byte, error) {

@@ -12,8 +12,6 @@ import (
 	"io"
 	"strconv"
 	"sync"
-
-	"rein/internal/jsonx"
 )
 
 // MaxLine is the most bytes in a line from the host.
@@ -24,11 +22,8 @@ var ErrGone = errors.New("the program that started rein has closed its input")
 
 // Conn carries one JSON object to a line, both ways. It is safe for concurrent use.
 type Conn struct {
-	out    io.Writer
-	broken context.CancelCauseFunc
-	gone   chan struct{}
-
-	writing sync.Mutex
+	output
+	gone chan struct{}
 
 	mu    sync.Mutex
 	count int
@@ -42,7 +37,7 @@ type reply struct {
 
 // NewConn returns a connection that calls broken if out cannot be written.
 func NewConn(out io.Writer, broken context.CancelCauseFunc) *Conn {
-	return &Conn{out: out, broken: broken, gone: make(chan struct{}), calls: map[string]chan reply{}}
+	return &Conn{output: output{out: out, broken: broken}, gone: make(chan struct{}), calls: map[string]chan reply{}}
 }
 
 // Read hands over each line that is not blank, until in ends. If a line is too
@@ -81,16 +76,6 @@ func readLine(r *bufio.Reader) (line []byte, err error) {
 
 // Gone is closed once the input has ended.
 func (c *Conn) Gone() <-chan struct{} { return c.gone }
-
-// Write sends a message.
-func (c *Conn) Write(message any) {
-	line := jsonx.Line(message)
-	c.writing.Lock()
-	defer c.writing.Unlock()
-	if _, err := c.out.Write(line); err != nil {
-		c.broken(fmt.Errorf("the output cannot be written: %w", err))
-	}
-}
 
 // Call sends the request that wrap makes of a fresh id, and waits for
 // [Conn.Deliver]. If ctx ends first, it sends what withdraw makes of the id.

@@ -1,0 +1,102 @@
+package stdio
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"rein"
+	"rein/agent"
+	"rein/internal/guard/limit"
+	"rein/internal/guard/permission"
+	"rein/session"
+)
+
+// This file holds the agent to the limits that only a host can set.
+
+// budget holds all turns together to the host's budget, which rein's own would
+// renew with each prompt.
+func (s *server) budget(usd float64) agent.Mechanism {
+	reached := func() *agent.Stop {
+		if spent := s.stream.USD(); usd > 0 && spent >= usd {
+			return &agent.Stop{Reason: limit.MaxBudget, Detail: fmt.Sprintf("Stopped at the budget of $%g, with $%.2f spent. --max-budget-usd changes it.", usd, spent)}
+		}
+		return nil
+	}
+	return agent.Mechanism{
+		Name: "host",
+		BeforeStep: func(context.Context, *agent.Agent) ([]*session.Record, error) {
+			if stop := reached(); stop != nil {
+				return nil, stop
+			}
+			return nil, nil
+		},
+		// A child gets only this seam.
+		WrapTool: func(ctx context.Context, call *agent.Call, next agent.ToolFunc) agent.Result {
+			result := next(ctx, call)
+			if result.Stop == nil && call.Agent.Child() != nil {
+				result.Stop = reached()
+			}
+			return result
+		},
+	}
+}
+
+// onlySkills keeps the model from loading any skill but those named.
+func onlySkills(names []string) agent.Mechanism {
+	return agent.Mechanism{Name: "host", WrapTool: func(ctx context.Context, call *agent.Call, next agent.ToolFunc) agent.Result {
+		var in struct{ Skill string } // read as the tool reads it
+		if names != nil && call.Tool.Name == "Skill" && (json.Unmarshal(call.Input, &in) != nil || !slices.Contains(names, in.Skill)) {
+			return agent.Errorf("Not run: the only skills that you may load are %q.", names)
+		}
+		return next(ctx, call)
+	}}
+}
+
+// sandbox is the SDKs' option of that name, which comes within --settings. It
+// has restrictions that rein's settings lack.
+type sandbox struct{ gjson.Result }
+
+func readSandbox(settings string) (box sandbox, err error) {
+	if gjson.Valid(settings) {
+		box.Result = gjson.Get(settings, "sandbox")
+	}
+	for _, key := range []string{"filesystem.deny", "filesystem.ask", "network.deny", "network.ask", "credentials.files", "credentials.envVars"} {
+		if len(box.Get(key).Array()) > 0 {
+			return box, fmt.Errorf("rein cannot apply sandbox.%s: use filesystem.denyRead, filesystem.denyWrite and network.deniedDomains", key)
+		}
+	}
+	if box.Get("network.strictAllowlist").Bool() || box.Get("network.covers").Str == "everything" {
+		return box, errors.New("rein cannot apply sandbox.network.strictAllowlist or sandbox.network.covers: it asks about other hosts, so refuse them in the permission callback")
+	}
+	return box, nil
+}
+
+func (box sandbox) forbids(key string) bool { return box.Get(key).Type == gjson.False }
+
+func (box sandbox) mechanism() agent.Mechanism {
+	return agent.Mechanism{Name: "host", WrapTool: func(ctx context.Context, call *agent.Call, next agent.ToolFunc) agent.Result {
+		if call.Effects.Unconfined && box.forbids("allowUnsandboxedCommands") {
+			return agent.Errorf("Not run: no command may leave the sandbox here.")
+		}
+		return next(ctx, call)
+	}}
+}
+
+// hold fails if the agent lacks the sandbox that the host counts on.
+func (box sandbox) hold(ctx context.Context, a *rein.Agent) error {
+	switch mode := permission.Mode(a.PermissionMode()); {
+	case !box.Get("enabled").Bool():
+	case mode == permission.Bypass:
+		return errors.New("sandbox.enabled is set, but bypassPermissions has no sandbox in rein: leave the mode out, and commands run in the sandbox without asking")
+	case box.Get("failIfUnavailable").Bool() && !a.Sandboxed(ctx):
+		return errors.New("sandbox.failIfUnavailable is set, and no sandbox is in force: rein doctor says why")
+	case mode == permission.Sandbox && box.forbids("autoAllowBashIfSandboxed"):
+		return a.SetPermissionMode(string(permission.AcceptEdits))
+	}
+	return nil
+}
