@@ -6,7 +6,7 @@ import (
 
 	"rein/internal/clip"
 	"rein/internal/jsonx"
-	"rein/internal/telemetry/secret"
+	"rein/internal/secret"
 	"rein/llm"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"rein/internal/clip"
 	"rein/internal/front/page"
-	"rein/internal/telemetry/secret"
+	"rein/internal/secret"
 )
 
 var (

@@ -10,8 +10,8 @@ import (
 	"github.com/clipperhouse/displaywidth"
 
 	"rein/internal/clip"
+	"rein/internal/secret"
 	"rein/internal/telemetry/ledger"
-	"rein/internal/telemetry/secret"
 )
 
 // Look says how a tree is drawn.

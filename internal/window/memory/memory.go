@@ -13,6 +13,7 @@ import (
 	"rein/agent"
 	"rein/internal/clip"
 	"rein/internal/config"
+	"rein/internal/secret"
 	"rein/session"
 )
 
@@ -105,7 +106,7 @@ func (m *memory) list(budget int) (string, error) {
 				failed = err
 				continue
 			}
-			name := clip.Line(redact(note.Name, folder.secrets), maxName)
+			name := clip.Line(secret.Redact(note.Name, folder.secrets), maxName)
 			if folder.Scope == m.user.Scope {
 				name += " (user)"
 			}

@@ -19,6 +19,7 @@ import (
 	"rein/internal/config"
 	"rein/internal/jsonx"
 	"rein/internal/proptest"
+	"rein/internal/secret"
 	"rein/llm"
 	"rein/session"
 )
@@ -64,29 +65,6 @@ func found(t testing.TB, index *Index, query string) string {
 	}
 	slices.Sort(names)
 	return strings.Join(names, " ")
-}
-
-func TestSecrets(t *testing.T) {
-	random := strings.Repeat("aB3x", 9) // made here, so that no scanner takes this file for a leak
-	for _, secret := range []string{
-		"sk-ant-api03-" + random, "sk-" + random, "ghp_" + random, "github_pat_11AB_" + random, "xoxb-12-34-" + random, "AIza" + random,
-		"AKIA" + strings.ToUpper(random[:16]), "eyJ" + random + ".eyJ" + random + ".x", "Authorization: Bearer " + random,
-		"DB_PASSWORD=" + random[:9], `"api_key": "` + random + `"`, "the password is " + random[:8], "密码是" + random[:8],
-		"postgres://app:" + random[:6] + "@db/x", "-----BEGIN RSA PRIVATE KEY-----\n" + random, "rein's own aB3x-key",
-	} {
-		if got := redact("see "+secret, []string{"aB3x-key"}); strings.Contains(strings.ToLower(got), "ab3x") || !strings.HasPrefix(got, "see ") {
-			t.Errorf("%q became %q", secret, got)
-		}
-	}
-	for _, text := range []string{
-		"The token is in $GH_TOKEN; password: see-the-vault, item 2", "max_tokens: 128000000", "token=$TOKEN_2024 or secret: /run/secrets/db1",
-		"use task-runner-configuration-file-v2 and sk-learn", "postgres://user:password@localhost:5432/x, git@host:a, http://host:8080/@me",
-		"commit 077b5a4e8c28e5686bdbd7ca11306c58a67ab8f3", "npm_config_registry, hf_hub_download",
-	} {
-		if got := redact(text, nil); got != text {
-			t.Errorf("%q became %q", text, got)
-		}
-	}
 }
 
 func TestNoTextIsLost(t *testing.T) {
@@ -230,7 +208,7 @@ func FuzzSearch(f *testing.F) {
 		if long := strings.Repeat(text, 1+2*passageSize/(1+len(text))); strings.Join(cut(long), "") != long {
 			t.Fatal("the passages are not the text")
 		}
-		Gist(redact(text, nil))
+		Gist(secret.Redact(text, nil))
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"rein/internal/clip"
 	"rein/internal/config"
+	"rein/internal/secret"
 	"rein/internal/textfile"
 )
 
@@ -102,7 +103,7 @@ func (n Notes) Find(name string) (Note, error) {
 	odd := func(r rune) bool {
 		return !unicode.In(r, unicode.L, unicode.M, unicode.N) && !strings.ContainsRune("-_.", r)
 	}
-	if k == "" || k[0] == '.' || len(k) > maxName || strings.ContainsFunc(k, odd) || !filepath.IsLocal(k) || redact(name, n.secrets) != name {
+	if k == "" || k[0] == '.' || len(k) > maxName || strings.ContainsFunc(k, odd) || !filepath.IsLocal(k) || secret.Redact(name, n.secrets) != name {
 		return Note{}, fmt.Errorf("a note's name is a few words, such as test-setup: letters, digits and hyphens, at most %d bytes", maxName)
 	}
 	return Note{Name: k, Path: filepath.Join(n.Dir, k+".md")}, fmt.Errorf("%w named %s among the %s notes", ErrNoNote, k, n.Scope)
@@ -114,7 +115,7 @@ func (n Notes) Read(note Note) (string, error) {
 	if strings.ContainsRune(text, 0) {
 		return "", fmt.Errorf("%s is not text: save it as UTF-8", note.Path)
 	}
-	return strings.TrimSpace(redact(text, n.secrets)), err
+	return strings.TrimSpace(secret.Redact(text, n.secrets)), err
 }
 
 // Gist is the line that stands for a note in lists: the description in its
@@ -137,7 +138,7 @@ func (n Notes) check(text string) error {
 	case len(text) > maxNote:
 		return fmt.Errorf("a note holds at most %d KiB: split it, or say where the detail is", maxNote>>10)
 	}
-	if clean := redact(text, n.secrets); clean != text {
+	if clean := secret.Redact(text, n.secrets); clean != text {
 		same := 0
 		for same < min(len(clean), len(text)) && clean[same] == text[same] {
 			same++

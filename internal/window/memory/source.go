@@ -11,6 +11,7 @@ import (
 
 	"rein/internal/clip"
 	"rein/internal/config"
+	"rein/internal/secret"
 	"rein/internal/workspace"
 	"rein/llm"
 	"rein/session"
@@ -87,7 +88,7 @@ func (s source) passages(ctx context.Context, secrets []string) ([]string, error
 		if err != nil || ctx.Err() != nil {
 			break
 		}
-		text.WriteString(redact(transcript(r), secrets))
+		text.WriteString(secret.Redact(transcript(r), secrets))
 	}
 	return cut(text.String()), ctx.Err()
 }

@@ -1,4 +1,5 @@
-package memory
+// Package secret takes keys and passwords out of text.
+package secret
 
 import (
 	"regexp"
@@ -35,9 +36,9 @@ var (
 	login      = lazy(`(://[^\s/:@]*:)([^\s/@]{4,})@`)
 )
 
-// redact returns text with a mark in the place of each of the known secrets,
+// Redact returns text with a mark in the place of each of the known secrets,
 // and of all that has the shape of one.
-func redact(text string, known []string) string {
+func Redact(text string, known []string) string {
 	for _, secret := range known {
 		text = strings.ReplaceAll(text, secret, hidden)
 	}
@@ -50,6 +51,15 @@ func redact(text string, known []string) string {
 		clean.WriteString(redactLine(line))
 	}
 	return clean.String()
+}
+
+// RedactNamed hides a value that only its name shows to be a secret, such as
+// that of a parameter called password. It returns any other as it is.
+func RedactNamed(name, value string) string {
+	if !strings.ContainsAny(value, " \n") && len(value) < 1000 && redactLine(name+"="+value) == name+"="+hidden {
+		return hidden
+	}
+	return value
 }
 
 func redactLine(line string) string {
