@@ -17,8 +17,9 @@ var layers = []string{
 	`llm/\w+|session`,
 	`agent|internal/workspace`,
 	`internal/(config|gitignore)`,
-	`internal/crew/(board|worktree)|internal/crew`,                                       // what the crew's mechanisms share
-	`internal/(tool|guard|window|crew|workspace)/\w+|internal/(provider|demo|telemetry)`, // the mechanisms
+	`internal/crew/(board|worktree)|internal/crew`,                             // what the crew's mechanisms share
+	`internal/(tool|guard|window|crew|workspace)/\w+|internal/(provider|demo)`, // the mechanisms
+	`internal/telemetry`,             // which reports on them
 	``,                               // package rein
 	`internal/front/(page|messages)`, // what fronts share
 	`internal/front/\w+`,

@@ -10,6 +10,7 @@ import (
 	"rein/internal/guard/hook"
 	"rein/internal/guard/limit"
 	"rein/internal/guard/permission"
+	"rein/internal/telemetry"
 	"rein/internal/workspace"
 	"rein/internal/workspace/sandbox"
 	"rein/internal/workspace/undo"
@@ -23,6 +24,7 @@ type parts struct {
 	tuning  tuning
 	budget  *limit.Budget
 	pace    *limit.Pace
+	watcher *telemetry.Watcher
 	models
 	*site
 	goals agent.Mechanism
@@ -58,7 +60,7 @@ func newParts(o Options) (p *parts, err error) {
 			return nil, err
 		}
 	}
-	p.budget, p.pace = limit.NewBudget(p.tuning.usd), new(limit.Pace)
+	p.budget, p.pace, p.watcher = limit.NewBudget(p.tuning.usd), new(limit.Pace), telemetry.New(p.cfg)
 	p.goals, err = goal.New(p.ws, goal.Options{Verify: o.Verify, Goal: o.Goal, JSONSchema: o.JSONSchema,
 		Judge: func(main llm.Model) (llm.Model, error) { return smallModel(p.cfg, main) }})
 	return p, err

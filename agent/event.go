@@ -161,8 +161,9 @@ func (a *Agent) Emit(what any) (heard bool) {
 func (a *Agent) Notify(format string, args ...any) { a.Emit(Notice(fmt.Sprintf(format, args...))) }
 
 // Ask emits q and waits for its answer. With no listener it is unattended.
-func (a *Agent) Ask(ctx context.Context, q Question) (Answer, error) {
+func (a *Agent) Ask(ctx context.Context, q Question) (given Answer, _ error) {
 	q.ID = session.NewID()
+	defer a.overheard(q, &given)()
 	answer := make(chan Answer, 1)
 	a.events.questions.Store(q.ID, answer)
 	defer a.events.questions.Delete(q.ID)

@@ -49,6 +49,18 @@ func readLogins(cfg *config.Config) (file loginFile, err error) {
 	return file, nil
 }
 
+// SavedKeys returns the keys that rein login has saved to a file, so that they
+// can be taken out of text. Those in the system keyring are not among them.
+func SavedKeys(cfg *config.Config) (keys []string) {
+	file, _ := readLogins(cfg) // whoever logs in with the file reports its faults
+	for _, login := range file.Providers {
+		if login.Key != "" {
+			keys = append(keys, login.Key)
+		}
+	}
+	return keys
+}
+
 // changeLogins applies change to the file as it is now, under a lock.
 func (s *Set) changeLogins(change func(*loginFile)) (err error) {
 	if err := os.MkdirAll(s.cfg.StateDir, 0o700); err != nil {

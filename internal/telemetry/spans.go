@@ -1,7 +1,6 @@
 package telemetry
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -12,6 +11,8 @@ import (
 	"time"
 
 	"rein/agent"
+	"rein/internal/guard/retry"
+	"rein/internal/provider"
 	"rein/internal/telemetry/ledger"
 	"rein/llm"
 	"rein/session"
@@ -21,7 +22,6 @@ import (
 // conventions for generative AI. A nil tracer makes none.
 type tracer struct {
 	*exporter
-	source Source
 	parent spanID
 
 	mu    sync.Mutex
@@ -35,12 +35,6 @@ type spent struct {
 	session.Spending
 }
 
-// retried is the part of guard/retry's record that a span reports.
-const retried session.Kind[struct {
-	Kind string `json:"kind"`
-	Wait int    `json:"wait_ms"`
-}] = "retry"
-
 // turnOf returns the span of the run under way, which it begins if need be.
 func (t *tracer) turnOf(a *agent.Agent) spanID {
 	t.mu.Lock()
@@ -52,23 +46,29 @@ func (t *tracer) turnOf(a *agent.Agent) spanID {
 		}
 		t.turn = newSpan(t.parent, internalSpan, "invoke_agent", name, a)
 		t.turn.set("gen_ai.agent.name", name)
-		t.describe(t.turn, a.Model())
+		describe(t.turn, a.Model())
 	}
 	return t.turn.spanID
 }
 
-func (t *tracer) describe(s *span, model llm.Model) {
-	provider, _ := t.source(model)
-	switch {
-	case provider == "openai-chat":
-		provider = "openai"
-	case provider == "gemini":
-		provider = "gcp.gemini"
-	case strings.HasPrefix(provider, "kimi"):
-		provider = "moonshot_ai"
+// describe names a model and its provider in s, and returns the host and port that serve it.
+func describe(s *span, model llm.Model) (address string) {
+	name := "unknown"
+	if m, ok := model.(*provider.Model); ok {
+		name, _, _ = strings.Cut(m.Name, "/")
+		address, _ = m.Source()
 	}
-	s.set("gen_ai.provider.name", cmp.Or(provider, "unknown"))
+	switch {
+	case name == "openai-chat":
+		name = "openai"
+	case name == "gemini":
+		name = "gcp.gemini"
+	case strings.HasPrefix(name, "kimi"):
+		name = "moonshot_ai"
+	}
+	s.set("gen_ai.provider.name", name)
 	s.set("gen_ai.request.model", model.Info().ID)
+	return address
 }
 
 func (t *tracer) observe(r *session.Record) {
@@ -83,8 +83,8 @@ func (t *tracer) observe(r *session.Record) {
 	if len(t.chats) > 0 {
 		chat := t.chats[len(t.chats)-1]
 		chat.Observe(r)
-		if retry, ok := retried.Of(r); ok {
-			chat.event("rein.retry", time.Now(), attribute("error.type", retry.Kind), attribute("rein.wait_ms", retry.Wait))
+		if failure, ok := retry.Retried.Of(r); ok {
+			chat.event("rein.retry", time.Now(), attribute("error.type", string(failure.Kind)), attribute("rein.wait_ms", int(failure.Wait)))
 		}
 	}
 	if r.Epoch != nil && r.Epoch.Reason == "compaction" {
@@ -125,10 +125,9 @@ func (t *tracer) chat(ctx context.Context, step *agent.Step, next agent.ModelFun
 }
 
 func (t *tracer) describeRequest(s *span, step *agent.Step) {
-	t.describe(s, step.Model)
+	address := describe(s, step.Model)
 	s.set("gen_ai.request.stream", true)
 	s.set("gen_ai.request.reasoning.level", step.Request.Effort)
-	_, address := t.source(step.Model)
 	if host, port, err := net.SplitHostPort(address); err == nil {
 		number, _ := strconv.Atoi(port) // it is from a parsed URL
 		s.set("server.address", host)

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -19,7 +18,6 @@ import (
 
 // Watcher follows all the agents of one run.
 type Watcher struct {
-	source   Source
 	exporter *exporter // nil unless spans are wanted
 	fault    error     // in the settings for that
 
@@ -27,25 +25,9 @@ type Watcher struct {
 	running []*running
 }
 
-// Source names the provider of a model, and the host and port that serve it.
-type Source func(llm.Model) (provider, host string)
-
-// running is a call under way. The watcher's lock guards its questions.
-type running struct {
-	agent, id string
-	questions []*question
-}
-
-type question struct {
-	agent.Question
-	began  time.Time
-	logged *ledger.Question // once it has been answered
-	unseen bool             // nobody was there
-}
-
 // New returns a watcher. Without a collector, all that it does is read variables.
-func New(cfg *config.Config, source Source) *Watcher {
-	w := &Watcher{source: source}
+func New(cfg *config.Config) *Watcher {
+	w := new(Watcher)
 	s, err := readSettings(cfg.Getenv)
 	if w.fault = err; err == nil && s.endpoint != "" {
 		w.exporter = newExporter(s, cfg)
@@ -53,12 +35,11 @@ func New(cfg *config.Config, source Source) *Watcher {
 	return w
 }
 
-// Close gives the last spans a moment to leave, and tells the user of any trouble.
-func (w *Watcher) Close(main *agent.Agent) {
-	if w.exporter != nil {
-		w.exporter.close()
-		w.exporter.complain(main)
-	}
+// close gives the last spans a moment to leave, and tells the user of any trouble.
+func (w *Watcher) close(main *agent.Agent) error {
+	w.exporter.close()
+	w.exporter.complain(main)
+	return nil
 }
 
 // Mechanism returns one agent's tie to the watcher; child is nil for the main
@@ -73,10 +54,13 @@ func (w *Watcher) Mechanism(child *agent.Child) agent.Mechanism {
 		}
 	}
 	if w.exporter != nil {
-		r.tracer = &tracer{exporter: w.exporter, source: w.source, parent: w.spanOf(child)}
+		r.tracer = &tracer{exporter: w.exporter, parent: w.spanOf(child)}
 		m.Input = func(_ context.Context, a *agent.Agent, _ *agent.Input) error {
 			r.tracer.turnOf(a)
 			return nil
+		}
+		if child == nil {
+			m.Close = w.close
 		}
 	}
 	return m
@@ -91,76 +75,6 @@ func (w *Watcher) spanOf(child *agent.Child) spanID {
 		}
 	}
 	return w.exporter.parent
-}
-
-// Overhear returns a reader that takes note of questions on their way to reader.
-func (w *Watcher) Overhear(reader func(agent.Event)) func(agent.Event) {
-	if reader == nil {
-		return nil
-	}
-	return func(e agent.Event) {
-		if q, ok := e.What.(agent.Question); ok {
-			w.asked(e.Agent, q)
-		}
-		reader(e)
-	}
-}
-
-// asked puts q with the call that it names or, failing that, the agent's newest.
-func (w *Watcher) asked(by string, q agent.Question) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, r := range slices.Backward(w.running) {
-		if r.agent == by && r.id == cmp.Or(q.CallID, r.id) {
-			r.questions = append(r.questions, &question{Question: q, began: time.Now()})
-			return
-		}
-	}
-}
-
-// Answered takes note of an answer, which must not have been delivered yet.
-func (w *Watcher) Answered(id string, answer agent.Answer) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, r := range w.running {
-		for _, q := range r.questions {
-			if q.ID == id && q.logged == nil {
-				q.logged, q.unseen = q.close(answer), answer.Unattended
-			}
-		}
-	}
-}
-
-func (q *question) close(answer agent.Answer) *ledger.Question {
-	var words []string
-	for _, choice := range q.Choices {
-		if slices.Contains(answer.Keys, choice.Key) {
-			words = append(words, choice.Label)
-		}
-	}
-	if answer.Text != "" {
-		words = append(words, answer.Text)
-	}
-	return &ledger.Question{Title: q.Title, Span: ledger.Since(q.began), Answer: strings.Join(words, "; ")}
-}
-
-func (w *Watcher) begin(r *running) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.running = append(w.running, r)
-}
-
-// end returns the questions that a person was asked during the call.
-func (w *Watcher) end(r *running) (asked []ledger.Question) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.running = slices.DeleteFunc(w.running, func(other *running) bool { return other == r })
-	for _, q := range r.questions {
-		if !q.unseen {
-			asked = append(asked, *cmp.Or(q.logged, q.close(agent.Answer{})))
-		}
-	}
-	return asked
 }
 
 // recorder follows one agent. The watcher's lock guards its state.
@@ -211,8 +125,7 @@ func (r *recorder) call(ctx context.Context, call *agent.Call, next agent.ToolFu
 	r.mu.Lock()
 	inReply := r.reply != nil && slices.ContainsFunc(r.reply.Content, func(b llm.Block) bool { return b.ID == call.ID })
 	r.mu.Unlock()
-	began, run, span := time.Now(), &running{agent: call.Agent.ID(), id: call.ID}, r.tracer.beginCall(call)
-	r.begin(run)
+	began, run, span := time.Now(), r.begin(call), r.tracer.beginCall(call)
 	defer func() { // also if the tool panics
 		logged := ledger.Call{ID: call.ID, Tool: call.Tool.Name, Span: ledger.Since(began), Questions: r.end(run)}
 		if !inReply {
