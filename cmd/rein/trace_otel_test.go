@@ -93,6 +93,17 @@ func TestOTelStaysOff(tt *testing.T) {
 	t.has(take(), "invoke_agent")
 }
 
+func TestOTelKeyGoesToTheCollectorAlone(tt *testing.T) {
+	t := newTrial(tt)
+	url, _ := otelCollector(t, func(_ http.ResponseWriter, r *http.Request) { equal(t, r.Header.Get("X-Team"), "hush-for-traces") })
+	t.setenv("OTEL_EXPORTER_OTLP_ENDPOINT="+url, "OTEL_EXPORTER_OTLP_HEADERS=x-team=hush-for-all-1", "OTEL_EXPORTER_OTLP_TRACES_HEADERS=x-team=hush-for-traces")
+	t.put(".env", "OTEL_EXPORTER_OTLP_TRACES_HEADERS=x-team=of-the-project\nBRAVE_API_KEY=made-up\n")
+	t.rein("trust", "--yes").exits(0)
+	seen := t.play(llmtest.Use(bash("env")), llmtest.Say("It is hush-for-all-1.")).last().Result()
+	t.has(seen, "OTEL_EXPORTER_OTLP_ENDPOINT")
+	t.lacks(seen+t.rein("trace").exits(0).stdout, "hush")
+}
+
 func TestOTelOutlivesABadCollector(tt *testing.T) {
 	t := newTrial(tt)
 	elsewhere, taken := otelCollector(t, nil)

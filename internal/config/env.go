@@ -33,8 +33,14 @@ var (
 	}
 )
 
+// collectorKeys hold the key to an OpenTelemetry collector. They are secrets
+// too, but in a .env they are the project's, for its own telemetry.
+var collectorKeys = []string{
+	"OTEL_EXPORTER_OTLP_HEADERS", "OTEL_EXPORTER_OTLP_TRACES_HEADERS", "OTEL_EXPORTER_OTLP_METRICS_HEADERS", "OTEL_EXPORTER_OTLP_LOGS_HEADERS",
+}
+
 func isOwnSecret(name string) bool {
-	return slices.Contains(anthropicKeys, name) || slices.Contains(otherKeys, name)
+	return slices.Contains(anthropicKeys, name) || slices.Contains(otherKeys, name) || slices.Contains(collectorKeys, name)
 }
 
 // environment is the process's variables, with those of the settings over them.
@@ -74,7 +80,7 @@ func (e *environment) overlay(values map[string]string) {
 		delete(e.values, "ANTHROPIC_MODEL")
 	}
 	maps.Copy(e.values, values)
-	e.noteSecrets(values, anthropicKeys, otherKeys, e.customKeys)
+	e.noteSecrets(values, anthropicKeys, otherKeys, collectorKeys, e.customKeys)
 }
 
 func (e *environment) noteSecrets(values map[string]string, names ...[]string) {
@@ -205,7 +211,7 @@ func (e *environment) ownVariables(text string) (map[string]string, error) {
 		written, _, assigns := strings.Cut(line, "=")
 		written = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(written), "export "))
 		name := strings.ToUpper(written)
-		if !assigns || !e.isSecret(name) && !slices.Contains(ownSettings, name) {
+		if !assigns || slices.Contains(collectorKeys, name) || !e.isSecret(name) && !slices.Contains(ownSettings, name) {
 			continue
 		}
 		if strings.Contains(line, "$") { // it may refer to the lines above
