@@ -94,6 +94,11 @@ func TestEvalGivesAnEmptyClaimNothingAndTheReferenceAll(t *testing.T) {
 	if len(r.Tasks) < 20 || idle.Solved != 0 || idle.Total+idle.Skipped != len(r.Tasks) || reference.Solved != idle.Total {
 		t.Errorf("%+v and %+v of %d tasks", idle.Counts, reference.Counts, len(r.Tasks))
 	}
+	for _, each := range r.Trials {
+		if want := []eval.Status{eval.Failed, eval.Solved}[each.Variant]; each.Status != want && each.Status != eval.Skipped {
+			t.Errorf("%s is %s, and should be %s: %s", each.Task, each.Status, want, each.Why)
+		}
+	}
 }
 
 func TestEvalComparesAndReports(t *testing.T) {
@@ -331,7 +336,12 @@ func TestEvalUsesTheKeysOfALoginAndOfDotenv(t *testing.T) {
 	equal(tr, tr.evalRun("evals").exits(0).last().Header.Get("X-Api-Key"), "sk-from-dotenv-0123")
 	tr.put(".env", "")
 	tr.put("~/.local/state/rein/logins.json", `{"version": 1, "providers": {"anthropic": {"base_url": "`+tr.model.URL+`", "key": "sk-from-login-0123"}}}`)
-	equal(tr, tr.evalRun("evals").exits(0).last().Header.Get("X-Api-Key"), "sk-from-login-0123")
+	tr.evalPlay(evalAlways("echo sk-from-login-0123 >out"))
+	equal(tr, tr.evalRun("evals", "--html", "r.html").exits(0).last().Header.Get("X-Api-Key"), "sk-from-login-0123")
+	for _, page := range []string{tr.get("r.html"), tr.get("r-traces/A/a-1.html")} {
+		tr.has(page, "[secret]")
+		tr.lacks(page, "from-login")
+	}
 }
 
 func TestEvalRunsALocalModel(t *testing.T) {

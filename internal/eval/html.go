@@ -30,7 +30,7 @@ func (l *Lab) WriteHTML(r *Report, path string) (err error) {
 		}
 		var text bytes.Buffer
 		file := filepath.Join(TraceFolder(path), label(t.Variant), fmt.Sprintf("%s-%d.html", t.Task, t.N))
-		failed := trace.WriteHTML(&text, t.Log, l.cfg.Secrets())
+		failed := trace.WriteHTML(&text, t.Log, l.keys)
 		if failed == nil {
 			failed = config.WritePrivate(file, text.Bytes())
 		}

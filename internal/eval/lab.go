@@ -16,6 +16,7 @@ import (
 
 	"rein/internal/config"
 	"rein/internal/jsonx"
+	"rein/internal/telemetry"
 	"rein/internal/textfile"
 	"rein/internal/workspace"
 )
@@ -37,6 +38,7 @@ type Lab struct {
 	o       Options
 	cfg     *config.Config // the user's own
 	env     []string       // the user's, with rein's keys
+	keys    []string       // rein's own, to keep out of what is saved
 	carried map[string]any // those of the user's settings that trials get
 	scratch string         // holds every trial's files, and is hidden
 	secrets []string       // the paths that any sandbox of the user's hides
@@ -54,7 +56,7 @@ func Open(ctx context.Context, o Options) (l *Lab, err error) {
 	if l.cfg, err = config.Load(config.Options{Dir: o.Dir, Env: o.Env}); err != nil {
 		return nil, err
 	}
-	l.env = slices.Concat(o.Env, dotenv(l.cfg))
+	l.env, l.keys = slices.Concat(o.Env, dotenv(l.cfg)), telemetry.Keys(l.cfg)
 	if lacking := l.lacks([]string{"bash", "git"}); lacking != "" {
 		return nil, fmt.Errorf("tasks need bash and git: install %s", lacking)
 	}

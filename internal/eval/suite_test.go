@@ -44,20 +44,23 @@ func openLab(t testing.TB, dir string) (*Lab, []*Task) {
 	return l, tasks
 }
 
-func TestBuiltinChecksFailAtTheStartAndPassOnTheReference(t *testing.T) {
+// The tests of cmd/rein run each check on the starting files and on the reference
+// solution. Here, the first task with each form of solution goes through Verify.
+func TestBuiltinTasksCanBeVerified(t *testing.T) {
 	t.Parallel()
 	l, tasks := openLab(t, "")
+	verified := map[bool]bool{}
 	for _, task := range tasks {
-		t.Run(task.Name, func(t *testing.T) {
-			t.Parallel()
-			if lacking := l.Lacks(task); lacking != "" {
-				t.Skip("needs ", lacking)
-			}
-			if !task.HasSolution() || task.parts[expectedFile] == "" {
-				t.Error("it must have a solution, and an output to compare")
-			}
+		if !task.HasSolution() || task.parts[expectedFile] == "" {
+			t.Errorf("%s must have a solution, and an output to compare", task.Name)
+		}
+		if byScript := task.parts[solutionScript] != ""; len(task.Needs) == 0 && !verified[byScript] {
 			must(t, l.Verify(t.Context(), task))
-		})
+			verified[byScript] = true
+		}
+	}
+	if len(verified) != 2 {
+		t.Errorf("verified, by whether the solution is a script: %v", verified)
 	}
 }
 

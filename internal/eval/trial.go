@@ -148,7 +148,7 @@ func (l *Lab) keep(j job, name, text string) {
 
 // redact takes out rein's keys, and those that an agent was given.
 func (l *Lab) redact(v Variant, text string) string {
-	for _, key := range l.cfg.Secrets() {
+	for _, key := range l.keys {
 		text = strings.ReplaceAll(text, key, "[secret]")
 	}
 	for _, name := range v.PassEnv {
