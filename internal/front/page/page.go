@@ -5,6 +5,7 @@ package page
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
@@ -38,6 +39,9 @@ type Page struct {
 	Scripts []string
 	// Data, if not nil, is there as JSON for the script's pageData().
 	Data any
+	// Parts is more data, of which the script's pagePart(i) parses one at a time.
+	// A page opens far sooner with its bulk here than in Data.
+	Parts []any
 	// Connect lets the scripts make requests to the server that the page came from.
 	Connect bool
 }
@@ -54,17 +58,35 @@ func (p Page) Write(w io.Writer) error {
 	}
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, head, policy, html.EscapeString(p.Title), style, p.Body)
-	if p.Data != nil {
-		fmt.Fprint(out, `<script type="application/json" id="data">`)
-		if err := json.NewEncoder(out).Encode(p.Data); err != nil { // it escapes <, so no text can end the element
-			return err
-		}
-		fmt.Fprintln(out, "</script>")
+	if err := p.writeData(out); err != nil {
+		return err
 	}
 	if script != "" {
 		fmt.Fprintf(out, "<script type=\"module\">%s</script>\n", script)
 	}
 	return out.Flush()
+}
+
+// writeData relies on the encoder's escaping of < and >, so that no text can end
+// an element or a comment. Comments are what a browser gets through quickest.
+func (p Page) writeData(out *bufio.Writer) (err error) {
+	encoder := json.NewEncoder(out)
+	enclose := func(start string, value any, end string) {
+		fmt.Fprint(out, start)
+		err = cmp.Or(err, encoder.Encode(value))
+		fmt.Fprint(out, end)
+	}
+	if p.Data != nil {
+		enclose(`<script type="application/json" id="data">`, p.Data, "</script>\n")
+	}
+	if len(p.Parts) > 0 {
+		fmt.Fprint(out, `<div id="parts" hidden>`)
+		for _, part := range p.Parts {
+			enclose("<!--", part, "-->")
+		}
+		fmt.Fprintln(out, "</div>")
+	}
+	return err
 }
 
 const head = `<!doctype html>

@@ -37,6 +37,14 @@ export function pageData() {
   return JSON.parse(byId("data").textContent ?? "");
 }
 
+/**
+ * @param {number} i
+ * @returns {unknown} one of the Parts of the page.Page
+ */
+export function pagePart(i) {
+  return JSON.parse(byId("parts").childNodes[i].nodeValue ?? "");
+}
+
 /** @param {number} ms */
 export function formatTime(ms) {
   const seconds = Math.floor(ms / 1000);

@@ -48,10 +48,25 @@ func WriteHTML(w io.Writer, path string, keys []string) error {
 			*text = clip.Ends(*text, longest, "the session's log has all of it")
 		}
 	}
+	parts := t.setDetailsApart()
 	return page.Page{
-		Title: "rein trace " + clip.Head(t.ID, 8), Style: style, Body: body, Data: t,
+		Title: "rein trace " + clip.Head(t.ID, 8), Style: style, Body: body, Data: t, Parts: parts,
 		Scripts: []string{chartsScript, rowsScript, mainScript},
 	}.Write(w)
+}
+
+// setDetailsApart returns the items' details, and tells each item where its own are.
+func (t *trace) setDetailsApart() []any {
+	parts := []any{details{}}
+	for it := range t.Main.all {
+		if it.Text != "" || it.Thinking != "" || it.Diff != "" || it.Input != nil {
+			it.Part, parts = len(parts), append(parts, &it.details)
+		}
+		if it.Kind == callItem { // all of it is in the input
+			it.Subject = clip.Head(it.Subject, 400)
+		}
+	}
+	return parts
 }
 
 // texts returns every string in the trace that comes from a log.

@@ -1,7 +1,7 @@
 // @ts-check
 // The list of what happened. A row is made only when it comes near the screen,
 // so a long run opens as quickly as a short one.
-import { byId, drawCall, drawCode, drawMessage, el, formatDollars, formatTime, formatTokens } from "../page/page.js";
+import { byId, drawCall, drawCode, drawMessage, el, formatDollars, formatTime, formatTokens, pagePart } from "../page/page.js";
 
 /**
  * @typedef {{known: number, unknown?: number}} Dollars
@@ -21,16 +21,22 @@ import { byId, drawCall, drawCode, drawMessage, el, formatDollars, formatTime, f
  * @property {number} [ms]
  * @property {string} name
  * @property {string} [subject]
- * @property {string} [text]
- * @property {string} [thinking]
- * @property {{name: string, value: string}[]} [input]
- * @property {string} [diff]
+ * @property {number} [part]
+ * @property {Details} [details] once detailsOf has read them
  * @property {boolean} [failed]
  * @property {boolean} [rewound]
  * @property {Sum} [sum]
  * @property {number} [compact_at]
  * @property {Item[]} [items]
  * @property {Item} [parent] set by trace.js
+ */
+
+/**
+ * @typedef {object} Details as in trace.go
+ * @property {string} [text]
+ * @property {string} [thinking]
+ * @property {{name: string, value: string}[]} [input]
+ * @property {string} [diff]
  */
 
 /**
@@ -55,8 +61,14 @@ export function figuresOf({ kind, ms, sum }) {
   return ms || kind === "call" ? [formatTime(ms ?? 0)] : [];
 }
 
+/** @param {Item} item */
+export const detailsOf = (item) => (item.details ??= /** @type {Details} */ (pagePart(item.part ?? 0)));
+
 /** @param {Item} item whose texts are wanted, less those of its own line */
-export const contentOf = (item) => [item.text, item.thinking, item.diff, ...(item.input ?? []).map((field) => field.value)];
+export function contentOf(item) {
+  const { text, thinking, diff, input = [] } = detailsOf(item);
+  return [text, thinking, diff, ...input.map((field) => field.value)];
+}
 
 const rowsAtOnce = 40, rowHeight = 60;
 
@@ -149,25 +161,25 @@ function drawList(parent) {
 function drawRow(item) {
   const row = el("div", `row ${item.kind}${item.failed && item.kind !== "retry" ? " failed" : ""}${item.rewound ? " rewound" : ""}`);
   rows.set(item, row);
-  const found = contentOf(item).some((text) => text && view.pattern?.test(text));
+  const { text, thinking, diff, input = [] } = detailsOf(item);
+  const found = contentOf(item).some((content) => content && view.pattern?.test(content));
   switch (item.kind) {
     case "agent":
       row.append(drawFold(drawLine(item, "summary"), () => drawList(item), Boolean(view.shown)));
       return row;
     case "call": {
-      const input = Object.fromEntries((item.input ?? []).map((field) => [field.name, field.value]));
-      const call = { input, result: item.text, failed: item.failed, diff: item.diff };
+      const call = { input: Object.fromEntries(input.map((field) => [field.name, field.value])), result: text, failed: item.failed, diff };
       row.append(drawFold(drawLine(item, "summary"), () => inside(drawCall(call)), found && !view.pattern?.test(item.subject ?? "")));
       break;
     }
     case "note":
     case "compaction":
-      row.append(drawFold(drawLine(item, "summary"), () => inside(drawCode(item.text ?? "")), found));
+      row.append(drawFold(drawLine(item, "summary"), () => inside(drawCode(text ?? "")), found));
       break;
     default:
       row.append(drawLine(item, "div"));
-      if (item.thinking) row.append(el("div", "beneath", drawRow({ kind: "note", name: "thinking", at: item.at, text: item.thinking })));
-      if (item.text) row.append(inside(item.kind === "step" ? drawMessage(item.text) : item.text));
+      if (thinking) row.append(el("div", "beneath", drawRow({ kind: "note", name: "thinking", at: item.at, details: { text: thinking } })));
+      if (text) row.append(inside(item.kind === "step" ? drawMessage(text) : text));
   }
   if (item.items) row.append(drawList(item));
   return row;
@@ -181,8 +193,9 @@ const inside = (content) => marked(el("div", "inside", content));
  * @param {"div" | "summary"} tag
  */
 function drawLine(item, tag) {
-  const subject = (item.subject ?? (item.kind === "note" ? item.text : "") ?? "").slice(0, 400);
-  const changes = item.diff?.slice(item.diff.indexOf("\n@@")).match(/^[+-]/gm) ?? [], added = changes.filter((sign) => sign === "+").length;
+  const { text, diff } = detailsOf(item);
+  const subject = (item.subject ?? (item.kind === "note" ? text : "") ?? "").slice(0, 400);
+  const changes = diff?.slice(diff.indexOf("\n@@")).match(/^[+-]/gm) ?? [], added = changes.filter((sign) => sign === "+").length;
   const figures = el("span", "figures", ...figuresOf(item).map((figure) => el("span", "", figure)));
   const line = el(tag, "line", marked(el("span", "name oneline", item.name)), marked(el("span", "subject oneline", subject)),
     added > 0 && el("small", "good", `+${added}`), changes.length > added && el("small", "bad", `−${changes.length - added}`),

@@ -40,7 +40,7 @@ const (
 	stopItem       kind = "stop"
 )
 
-// item is one thing that happened. trace.js has its other half.
+// item is one thing that happened. rows.js has its other half.
 type item struct {
 	Kind kind `json:"kind"`
 	// At and Millis are its start, after the trace's, and its length.
@@ -49,13 +49,11 @@ type item struct {
 	// Name says what it is, and Subject what it is about.
 	Name    string `json:"name"`
 	Subject string `json:"subject,omitempty"`
-	// Text is what was said or, for a call, its result.
-	Text     string  `json:"text,omitempty"`
-	Thinking string  `json:"thinking,omitempty"`
-	Input    []field `json:"input,omitempty"`
-	Diff     string  `json:"diff,omitempty"`
-	Failed   bool    `json:"failed,omitempty"`
-	Rewound  bool    `json:"rewound,omitempty"`
+	details `json:"-"`
+	// Part is the place of the details among the page's parts. The first of those is empty.
+	Part    int  `json:"part,omitempty"`
+	Failed  bool `json:"failed,omitempty"`
+	Rewound bool `json:"rewound,omitempty"`
 	// Sum is for the item's own request or, for an agent, for all beneath it.
 	Sum ledger.Sum `json:"sum,omitzero"`
 	// CompactAt is the size of the window at which a step's would be compacted.
@@ -63,6 +61,15 @@ type item struct {
 	Items     []*item `json:"items,omitempty"`
 
 	callID string
+}
+
+// details are the bulk of an item, which the page reads only to show or search it.
+type details struct {
+	// Text is what was said or, for a call, its result.
+	Text     string  `json:"text,omitempty"`
+	Thinking string  `json:"thinking,omitempty"`
+	Input    []field `json:"input,omitempty"`
+	Diff     string  `json:"diff,omitempty"`
 }
 
 type field struct {

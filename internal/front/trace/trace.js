@@ -2,7 +2,7 @@
 // Puts the page together from the trace that html.go has written into it.
 import { byId, el, formatTime, formatTokens, inert, pageData } from "../page/page.js";
 import { drawCharts, drawTimeline } from "./charts.js";
-import { cachedShare, contentOf, dollars, promptTokens, revealRow, showRows } from "./rows.js";
+import { cachedShare, contentOf, detailsOf, dollars, promptTokens, revealRow, showRows } from "./rows.js";
 
 /** @typedef {{id: string, dir: string, began: string, main: import("./rows.js").Item, models: string[], warnings: string[]}} Trace */
 
@@ -30,7 +30,8 @@ function drawHeader() {
   const { sum, ms, items = [] } = trace.main, last = items.findLast((item) => item.kind === "stop" || item.kind === "step" || item.kind === "prompt");
   const began = new Date(trace.began).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   byId("about").append(inert([`rein session ${trace.id.slice(0, 8)}`, began, trace.dir, ...trace.models].join(" · ")));
-  byId("title").append(inert(items.find((item) => item.kind === "prompt")?.text?.slice(0, 400) ?? "No prompt"));
+  const prompt = items.find((item) => item.kind === "prompt");
+  byId("title").append(inert((prompt && detailsOf(prompt).text?.slice(0, 400)) ?? "No prompt"));
   byId("warnings").append(...trace.warnings.map((warning) => el("p", "", warning)));
 
   /** @type {(kind: string, failed?: boolean) => number} */
