@@ -1,5 +1,5 @@
-// Package browser opens the page of rein trace in Chromium. To keep the pages
-// and their screenshots, name a folder in REIN_SCREENSHOTS.
+// Package browser opens the page of rein trace in Chromium. To keep the pages,
+// with screenshots, name a folder in REIN_SCREENSHOTS.
 package browser
 
 import (
@@ -41,7 +41,8 @@ func TestTracePage(t *testing.T) {
 	if tools == "" {
 		t.Skip("REIN_INTEROP_DIR is not set: scripts/interop sets it")
 	}
-	chromium, err := exec.LookPath("chromium")
+	// The whole browser spends more on drawing its own window than on any page.
+	chromium, err := exec.LookPath("chromium-headless-shell")
 	check(t, err)
 	out := cmp.Or(os.Getenv("REIN_SCREENSHOTS"), t.TempDir())
 	for name, log := range map[string]string{"work": work(t), "markup": marked(t), "long": long(t, 5000), "empty": long(t, 0)} {
@@ -49,7 +50,7 @@ func TestTracePage(t *testing.T) {
 		check(t, err)
 		check(t, cmp.Or(trace.WriteHTML(page, log, []string{key}), page.Close()))
 	}
-	node := exec.CommandContext(t.Context(), "node", "check.cjs", chromium, out)
+	node := exec.CommandContext(t.Context(), "node", "check.cjs", chromium, out, os.Getenv("REIN_SCREENSHOTS"))
 	node.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "NODE_PATH=" + filepath.Join(tools, "browser", "node_modules")}
 	said, err := node.CombinedOutput()
 	t.Logf("%s", said)

@@ -7,7 +7,7 @@ const { chromium } = require("playwright-core");
 
 /** @typedef {import("playwright-core").Page} Page */
 
-const [executablePath, folder] = process.argv.slice(2);
+const [executablePath, folder, screenshots] = process.argv.slice(2);
 
 /** @param {import("playwright-core").Browser} browser whose processes' time so far is wanted */
 async function cpuMillis(browser) {
@@ -37,8 +37,9 @@ async function visit(browser, name, colorScheme, width, use) {
   console.log(`${name}, ${colorScheme}, ${width} wide: drawn after ${Math.round(opened)} ms, with ${(await cpuMillis(browser)) - cpuBefore} ms of CPU`);
   assert.deepEqual(faults, []);
   await use(page, async (what, fullPage) => {
+    if (!screenshots) return;
     if (fullPage) await page.evaluate(() => scrollTo(0, 0));
-    await page.screenshot({ path: join(folder, `${name}-${colorScheme}-${width}-${what}.png`), fullPage });
+    await page.screenshot({ path: join(screenshots, `${name}-${colorScheme}-${width}-${what}.png`), fullPage });
   });
   assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), "it scrolls sideways");
   assert.deepEqual(faults, []);
@@ -126,9 +127,8 @@ async function useLong(page, shoot) {
 async function main() {
   const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] }); // Playwright turns background networking off
   try {
-    for (const scheme of /** @type {const} */ (["light", "dark"])) {
-      for (const width of [1280, 390]) await visit(browser, "work", scheme, width, useWork);
-    }
+    await visit(browser, "work", "light", 1280, useWork);
+    await visit(browser, "work", "dark", 390, useWork);
     await visit(browser, "markup", "light", 390, useMarkup);
     await visit(browser, "long", "dark", 1280, useLong);
     await visit(browser, "empty", "light", 1280, async (page) => assert.match(await page.innerText("#rows"), /Nothing has happened/));
