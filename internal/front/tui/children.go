@@ -164,7 +164,7 @@ func (u *ui) viewCrew(width, rows int) (lines []text.Line) {
 			resting = append(resting, c)
 		}
 	}
-	all, rows := append(working, resting...), max(rows, 2)
+	all, rows := slices.Concat(working, resting), max(rows, 2)
 	for i, c := range all {
 		if i == rows-1 && len(all) > rows {
 			return append(lines, transcript.More(len(all)-i, width))
