@@ -13,7 +13,7 @@ import (
 const (
 	// promptBudget bounds the list that is sent with every request, and
 	// searchBudget one that was asked for, in bytes.
-	promptBudget, searchBudget = 900, 6000
+	promptBudget, searchBudget = 800, 6000
 	// minDescription is the shortest start of a description that still helps.
 	minDescription = 50
 )
