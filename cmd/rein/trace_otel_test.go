@@ -82,7 +82,8 @@ func TestOTelStaysOff(tt *testing.T) {
 		"OTEL_EXPORTER_OTLP_PROTOCOL=grpc": "Set it to http/protobuf", "OTEL_EXPORTER_OTLP_HEADERS=hush": "name=value",
 		"OTEL_EXPORTER_OTLP_TIMEOUT=5s": "milliseconds", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=nowhere": "must be a URL",
 	} {
-		t.env = append(env[:len(env):len(env)], variable)
+		t.env = env
+		t.setenv(variable)
 		stderr := t.play().stderr
 		t.has(stderr, notice)
 		t.lacks(stderr, "hush")

@@ -132,15 +132,14 @@ func (b *builder) spend() {
 }
 
 // claim takes the newest pending request, if ok agrees, for it to be part of into.
-func (b *builder) claim(into *item, ok func(request *item) bool) bool {
+func (b *builder) claim(into *item, ok func(request *item) bool) {
 	last := len(b.pending) - 1
 	if last < 0 || b.pending[last].Kind != requestItem || !ok(b.pending[last]) {
-		return false
+		return
 	}
 	request := b.pending[last]
 	into.At, into.Millis, into.Subject, into.Sum = request.At, request.Millis, request.Subject, request.Sum
 	b.pending = b.pending[:last]
-	return true
 }
 
 // takeRetries returns those that led up to the request that has just been claimed.

@@ -60,7 +60,10 @@ func TestAgreesWithTheLog(t *testing.T) {
 				got = append(got, it.Text)
 			}
 		}
-		for r := range session.Read(path) {
+		for r, err := range session.Read(path) {
+			if err != nil {
+				t.Fatal(err)
+			}
 			if r.From == session.FromModel {
 				want = append(want, r.Message.Text())
 			}
