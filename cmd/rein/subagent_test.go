@@ -339,3 +339,12 @@ func TestSubagentIsHeldToItsParentsSkill(tt *testing.T) {
 	t.has(f.last("TASK-1").Result(), "a skill rules out")
 	equal(t, t.get("f"), "kept")
 }
+
+func TestHookSeesWhereAChildIs(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("sub/file", "")
+	t.put("~/.claude/settings.json", `{"hooks": {"PreToolUse": [{"matcher": "Write", "hooks": [{"type": "command", "command": "cat >&2; exit 2"}]}]}}`)
+	f, e := t.withChild(nil, nil, llmtest.Use(bash("cd sub")), llmtest.Use(call("Write", args{"file_path": "made", "content": ""})))
+	e.exits(0)
+	t.has(f.last("TASK-1").Result(), `"file_path":"`+t.path("sub/made"), `"agent_type":"general-purpose"`)
+}

@@ -76,7 +76,7 @@ func (s *subagents) section(_ context.Context, a *agent.Agent) (string, []*sessi
 	}
 	roles := s.Roles.list(a)
 	if len(roles) == len(builtIn) {
-		return "Agent runs subagents; its type Explore searches widely at little cost.", nil, nil
+		return "Agent runs subagents; Explore searches cheaply.", nil, nil
 	}
 	return "Agent runs subagents of these types:\n" + listing(roles, listingBudget), nil, nil
 }

@@ -111,6 +111,9 @@ func (h *Hooks) matching(a *agent.Agent, f firing) (hooks []*handler) {
 
 func (h *Hooks) input(a *agent.Agent, f firing) []byte {
 	in := fields{"session_id": a.ID(), "transcript_path": a.LogPath(), "cwd": h.ws.Dir(), "hook_event_name": f.event, "permission_mode": h.Mode()}
+	if child := a.Child(); child != nil {
+		in["agent_id"], in["agent_type"] = a.ID(), child.Type
+	}
 	for key, value := range f.fields {
 		in[key] = value
 	}
@@ -118,7 +121,11 @@ func (h *Hooks) input(a *agent.Agent, f firing) []byte {
 		var arguments fields
 		_ = json.Unmarshal(f.call.Input, &arguments)         // checked to be an object
 		if path, ok := arguments["file_path"].(string); ok { // hooks count on it being absolute
-			arguments["file_path"] = h.ws.Abs(path)
+			// The tool has resolved it already, and a child has a working directory of its own.
+			arguments["file_path"] = slices.Concat(f.call.Effects.Writes, f.call.Effects.Reads, []string{h.ws.Abs(path)})[0]
+		}
+		if dir := f.call.Effects.Dir; dir != "" && f.event == preToolUse {
+			in["cwd"] = dir
 		}
 		in["tool_name"], in["tool_input"], in["tool_use_id"] = f.call.Tool.Name, arguments, f.call.ID
 	}
@@ -174,6 +181,7 @@ func (v *verdict) add(e event, r reply) {
 	}
 	replace(&v.input, specific.UpdatedInput)
 	replace(&v.input, specific.Decision.UpdatedInput)
+	replace(&v.output, specific.UpdatedMCPToolOutput)
 	replace(&v.output, specific.UpdatedToolOutput)
 	if r.Continue != nil && !*r.Continue || specific.Decision.Interrupt {
 		v.stop = &agent.Stop{Reason: Stopped, Detail: fmt.Sprintf("A %s hook ended the run: %s", e, cmp.Or(r.StopReason, reason))}

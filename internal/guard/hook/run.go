@@ -36,6 +36,7 @@ type reply struct {
 		AdditionalContext                            string
 		PermissionDecision, PermissionDecisionReason string
 		UpdatedInput, UpdatedToolOutput              json.RawMessage
+		UpdatedMCPToolOutput                         json.RawMessage
 		Decision                                     struct {
 			Behavior, Message string
 			UpdatedInput      json.RawMessage
