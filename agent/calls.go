@@ -72,7 +72,7 @@ func (a *Agent) prepare(ctx context.Context, block llm.Block, cutOff bool) (*Cal
 		return nil, err
 	}
 	if call.Tool.Forward != nil {
-		block.Name, block.Input = call.Tool.Forward(block.Input) // as it came: the checked form rounds long numbers
+		block.Name, block.Input = call.Tool.Forward(block.Input) // as it came: the checked form respells numbers
 		return a.prepare(ctx, block, false)
 	}
 	return call, nil

@@ -1,10 +1,12 @@
 package agent
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -130,7 +132,30 @@ func (s *schema) check(input json.RawMessage) (json.RawMessage, error) {
 	if s.given != nil { // someone else's data, whose nulls and long numbers must stay
 		return input, nil
 	}
+	if mayBeRounded(args) {
+		var exact map[string]any
+		decoder := json.NewDecoder(bytes.NewReader(input))
+		decoder.UseNumber()
+		_ = decoder.Decode(&exact) // it has been decoded once
+		for name := range args {
+			args[name] = exact[name]
+		}
+	}
 	return jsonx.Encode(args), nil
+}
+
+// mayBeRounded reports whether a decoded value holds a number too long for a float.
+func mayBeRounded(value any) bool {
+	switch v := value.(type) {
+	case float64:
+		return math.Abs(v) >= 1<<53
+	case []any:
+		return slices.ContainsFunc(v, mayBeRounded)
+	case map[string]any:
+		return mayBeRounded(slices.Collect(maps.Values(v)))
+	default:
+		return false
+	}
 }
 
 // signature lists the parameters on one line.
