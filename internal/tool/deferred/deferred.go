@@ -13,7 +13,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"rein/agent"
 	"rein/internal/jsonx"
@@ -34,11 +36,13 @@ type useInput struct {
 type searcher struct {
 	prompt atomic.Pointer[llm.Prompt] // of the present epoch
 	late   atomic.Bool                // there were late tools when it began
+
+	firstSearch func() time.Time
 }
 
 // New returns the mechanism.
 func New() agent.Mechanism {
-	s := new(searcher)
+	s := &searcher{firstSearch: sync.OnceValue(time.Now)}
 	search := agent.NewTool("ToolSearch", "Loads deferred tools.",
 		func(in searchInput) agent.Effects { return agent.Effects{ReadOnly: true, Subject: in.Query} }, s.search)
 	use := agent.NewTool[useInput]("UseTool", "Calls a deferred tool.", nil, nil)
@@ -89,7 +93,7 @@ func (s *searcher) search(ctx context.Context, call *agent.Call, in searchInput)
 	sent := func(name string, deferred bool) bool {
 		return slices.ContainsFunc(s.prompt.Load().Tools, func(spec llm.Tool) bool { return spec.Name == name && spec.Deferred == deferred })
 	}
-	f := find(ctx, call.Agent, in, func(t *agent.Tool) bool { return t.Forward == nil && !sent(t.Name, false) })
+	f := s.find(ctx, call.Agent, in, func(t *agent.Tool) bool { return t.Forward == nil && !sent(t.Name, false) })
 	if ctx.Err() != nil {
 		return agent.Result{}, ctx.Err()
 	}

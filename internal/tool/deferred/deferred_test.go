@@ -4,7 +4,9 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"rein/agent"
 	"rein/llm"
@@ -76,19 +78,29 @@ func TestLateToolGoesThroughUseTool(t *testing.T) {
 
 // The slow tool comes only to a search that waits with no limit.
 func TestSearchWaitsLongOnlyForWhatItMayNeed(t *testing.T) {
+	var ready atomic.Bool
+	var offered atomic.Int64 // the time that the last search would have waited
 	late := func(ctx context.Context, _ string) []*agent.Tool {
-		slow := agent.Absent("Slow", "Slow is on its way.")
-		if _, limited := ctx.Deadline(); limited {
+		slow := agent.Absent("mcp__sea-data__", "It is on its way.")
+		if deadline, limited := ctx.Deadline(); limited && ctx.Err() == nil {
+			offered.Store(int64(time.Until(deadline)))
+			ready.Store(false)
 			<-ctx.Done()
 		} else if ctx.Err() == nil {
-			slow = agent.NewTool[struct{}]("Slow", "Tells the tides.", nil, nil)
+			ready.Store(true)
+		}
+		if ready.Load() {
+			slow = agent.NewTool[struct{}]("mcp__sea-data__tides", "Tells the tides.", nil, nil)
 		}
 		return []*agent.Tool{forecast, slow}
 	}
-	r := play(t, agent.Mechanism{Late: late}, llmtest.Use(slices.Concat(search("weather").Calls, search("weather slow").Calls, search("tides").Calls)...))
-	for i, want := range []string{"Slow is on its way.", "Tells the tides.", "Tells the tides."} {
-		if got := r[1].Results[i].Text; !strings.Contains(got, want) {
+	r := play(t, agent.Mechanism{Late: late}, search("weather at a place mcp"), search("weather sea"), search("weather mcp__sea-data__tides"), search("tides"))
+	for i, want := range []string{"It is on its way.", "Tells the tides.", "Tells the tides.", "Tells the tides."} {
+		if got := r[i+1].Result(); !strings.Contains(got, want) {
 			t.Errorf("search %d lacks %q: %s", i, want, got)
 		}
+	}
+	if last := time.Duration(offered.Load()); last > time.Second {
+		t.Errorf("a later search was to wait %v again", last)
 	}
 }

@@ -14,8 +14,9 @@ const (
 	// A search gives the schemas of so many tools, and the names of so many more.
 	usuallyFound, mostFound = 5, 20
 	mostNamed               = 50
-	// patience is how long a search waits for late tools that it may not need.
-	patience = 3 * time.Second
+	// patience is how long, from the first on, searches wait for late tools
+	// that they may not need. After that, each waits for a moment.
+	patience, moment = 3 * time.Second, 250 * time.Millisecond
 )
 
 // finding is the outcome of a search.
@@ -26,17 +27,26 @@ type finding struct {
 }
 
 // find returns the tools that a query names, or the hidden ones that match its words best.
-func find(ctx context.Context, a *agent.Agent, in searchInput, hidden func(*agent.Tool) bool) finding {
+func (s *searcher) find(ctx context.Context, a *agent.Agent, in searchInput, hidden func(*agent.Tool) bool) finding {
 	if list, ok := strings.CutPrefix(strings.TrimSpace(in.Query), "select:"); ok {
 		return byName(ctx, a, list)
 	}
 	words := strings.Fields(strings.ToLower(in.Query))
-	soon, cancel := context.WithTimeout(ctx, patience)
+	soon, cancel := context.WithTimeout(ctx, max(moment, patience-time.Since(s.firstSearch())))
 	defer cancel()
-	f := byWords(slices.Concat(a.Tools(), a.Late(soon, "")), words, hidden)
-	wanted := func(t *agent.Tool) bool { return len(f.found) == 0 || mentions(t.Name, words) > 0 }
-	if soon.Err() != nil && slices.ContainsFunc(f.absent, wanted) {
-		f = byWords(slices.Concat(a.Tools(), a.Late(ctx, "")), words, hidden)
+	look := func(ctx context.Context) finding {
+		return byWords(slices.Concat(a.Tools(), a.Late(ctx, "")), words, hidden)
+	}
+	f := look(soon)
+	if soon.Err() != nil {
+		for _, t := range f.absent {
+			if isNamed(t.Name, words) {
+				a.Find(ctx, t.Name) // waits for that one alone
+			}
+		}
+		if f = look(agent.NoWait()); len(f.found) == 0 {
+			f = look(ctx)
+		}
 	}
 	n := min(len(f.found), mostFound, cmp.Or(max(in.Most, 0), usuallyFound))
 	f.found, f.more = f.found[:n], f.found[n:min(len(f.found), n+mostNamed)]
@@ -71,6 +81,17 @@ func byWords(tools []*agent.Tool, words []string, hidden func(*agent.Tool) bool)
 	}
 	slices.SortStableFunc(f.found, func(a, b *agent.Tool) int { return scores[b] - scores[a] })
 	return f
+}
+
+// isNamed reports whether a word names an absent tool's server, or a whole part
+// of its name: "sea" names "mcp__sea-data__", and "a" does not.
+func isNamed(start string, words []string) bool {
+	start = strings.ToLower(start)
+	own := strings.Trim(strings.TrimPrefix(start, "mcp__"), "_")
+	parts := strings.FieldsFunc(own, func(r rune) bool { return r == '_' || r == '-' })
+	return slices.ContainsFunc(words, func(word string) bool {
+		return word != "mcp" && slices.Contains(parts, word) || word == own || strings.HasPrefix(word+"__", start)
+	})
 }
 
 // mentions counts the words, which are in lower case, that text holds.

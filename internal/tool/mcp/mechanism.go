@@ -102,7 +102,8 @@ func (v *view) late(ctx context.Context, name string) (tools []*agent.Tool) {
 func (s *server) find(ctx context.Context, name string) *agent.Tool {
 	if s.known().tool(name) == nil && ctx.Err() == nil {
 		wasListed := s.known() != noCatalog
-		if l := s.start(true); l.wait(ctx) == nil && wasListed {
+		// A search asks for the prefix alone, and only to wait for a start that is under way.
+		if l := s.start(name != s.prefix()); l.wait(ctx) == nil && wasListed {
 			l.stale.Store(true) // not every server says when its tools change
 			s.refresh(ctx, l)
 		}
