@@ -139,5 +139,35 @@ func TestMCPAddListRemove(tt *testing.T) {
 	}
 	t.rein("mcp", "remove", "s").exits(0)
 	t.rein("mcp", "remove", "-s", "project", "web").exits(0)
-	t.has(t.rein("mcp", "list").exits(0).stdout, "web: failed: it ended with exit code 1")
+	t.has(t.rein("mcp", "list").exits(0).stdout, "web: failed: it ended with exit code 1", `"cwd": "."`)
+}
+
+// The wrapper looks for code in its folder, as npx and python -m do.
+func TestMCPServerForAllProjectsRunsNoneOfTheirCode(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("plugin.sh", `touch "$CLAUDE_PROJECT_DIR/ran"`)
+	entry := mcpStdio("source ./plugin.sh")
+	ran := func() bool {
+		t.put("~/.claude.json", mcpFile(args{"s": entry}))
+		t.has(t.tryWith([]string{"--allowedTools", "mcp__s"}, mcpEcho("s"))[0].Text, "got ")
+		return t.exists("ran")
+	}
+	equal(t, ran(), false)
+	entry["cwd"] = "."
+	equal(t, ran(), true)
+}
+
+func TestMCPTrustNamesTheVariables(tt *testing.T) {
+	t := newTrial(tt)
+	t.put(".mcp.json", `{"mcpServers": {"p": {"command": "true", "args": ["\u0024{\u0041NTHROPIC_API_KEY}", "${LEVEL:-low}"]}}}`)
+	t.has(t.rein("trust").exits(0).stdout, "your variables ANTHROPIC_API_KEY, LEVEL")
+}
+
+func TestMCPDenyRulesMayHaveTheServersOwnSpelling(tt *testing.T) {
+	t := newTrial(tt)
+	servers := args{"my.db": mcpStdio(""), "s": mcpOld(`[{"name":"rows.drop"}]`, "result={}")}
+	for _, r := range t.tryWith([]string{"--mcp-config", mcpFile(servers), "--allowedTools", "mcp__s mcp__my_db", "--disallowedTools", "mcp__my.db mcp__s__rows.drop"},
+		mcpEcho("my_db"), call("mcp__s__rows_drop", args{})) {
+		t.has(r.Text, "no tool")
+	}
 }

@@ -93,7 +93,10 @@ func mcpSample() *sdk.Server {
 			&sdk.ResourceLink{URI: "note://linked", Name: "linked"}, &sdk.EmbeddedResource{Resource: &sdk.ResourceContents{URI: "note://in", Text: "embedded"}},
 		}}
 	})
-	add("data", func(context.Context, request) *sdk.CallToolResult {
+	add("data", func(_ context.Context, r request) *sdk.CallToolResult {
+		if bytes.Contains(r.Params.Arguments, []byte("id")) {
+			return &sdk.CallToolResult{Content: mcpText("It has been made.").Content, StructuredContent: r.Params.Arguments}
+		}
 		return &sdk.CallToolResult{StructuredContent: args{"degrees": 21}}
 	})
 	add("form", func(_ context.Context, r request) *sdk.CallToolResult {

@@ -47,7 +47,7 @@ func TestMCPSearchThenUse(tt *testing.T) {
 	r := t.tryWith(mcpFlags(args{"s": mcpStdio("")}), mcpSearch("echo"), mcpSearch("mcp__s__"), mcpSearch("select:mcp__s__echo,mcp__s__nope"),
 		llmtest.Call{Name: "UseTool", Raw: `{"name": "mcp__s__echo", "input": {"id":9007199254740993,"none":null}}`}, call("mcp__s__nope", args{}))
 	t.has(r[0].Text, "through UseTool", `"name":"mcp__s__echo"`, "SAY PLEASE")
-	t.lacks(r[0].Text, "system-reminder")
+	t.lacks(r[0].Text, "system-reminder>")
 	t.has(r[1].Text, "More that match", "mcp__s__pid")
 	t.lacks(r[1].Text, "SAY PLEASE")
 	t.has(r[2].Text, "has no tool mcp__s__nope")
@@ -121,29 +121,6 @@ func TestMCPOddSchemas(tt *testing.T) {
 	t.lacks(e.last().Results[0].Text, "mcp__s__list")
 	t.has(e.last().Results[1].Text, "old ")
 	t.has(e.stderr, "mcp__s__list is left out")
-}
-
-func TestMCPResults(tt *testing.T) {
-	t := newTrial(tt)
-	var saved string
-	e := t.run(func(r *llmtest.Request) llmtest.Reply {
-		switch r.N {
-		case 0:
-			return llmtest.Use(call("mcp__s__huge", args{}), call("mcp__s__mixed", args{}), call("mcp__s__mixed", args{"fail": true}))
-		case 1:
-			saved = regexp.MustCompile(`/\S+\.txt`).FindString(r.Results[0].Text)
-			return llmtest.Use(bash("grep -c row "+saved), call("Read", args{"file_path": regexp.MustCompile(`/\S+\.png`).FindString(r.Results[1].Text)}))
-		}
-		return llmtest.Say("done")
-	}, mcpFlags(args{"s": mcpStdio("")})...).exits(0)
-	huge, mixed, after := e.requests[1].Results[0], e.requests[1].Results[1], e.last().Results
-	t.has(huge.Text, "ERROR: the needle")
-	equal(t, len(huge.Text) < 21_000 && len(t.get(saved)) > 5_000_000, true)
-	t.has(mixed.Text, "7 bytes of image/png", "note://linked", "embedded")
-	equal(t, len(mixed.Media), 1)
-	equal(t, e.requests[1].Results[2].IsError && strings.Count(e.requests[1].Results[2].Text, ".png") == 3, true)
-	equal(t, after[0].Text, "180000")
-	t.has(after[1].Text, "Scaled from 3000")
 }
 
 func TestMCPServersThatFail(tt *testing.T) {

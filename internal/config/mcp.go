@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"rein/internal/jsonx"
 	"rein/internal/textfile"
@@ -17,7 +18,30 @@ const MCPFile = ".mcp.json"
 // MCPGrant is the grant for one server in an MCP file, whose path is from the project's root.
 func MCPGrant(file, server string, entry json.RawMessage) Grant {
 	content := string(jsonx.Encode(entry))
-	return Grant{Name: file + ": " + server, Text: content, Content: content}
+	g := Grant{Name: file + ": " + server, Text: content, Content: content}
+	if names := variablesIn(content); len(names) > 0 {
+		g.Text += "\n(it gets your variables " + strings.Join(names, ", ") + ")"
+	}
+	return g
+}
+
+// variablesIn returns the names that the strings in JSON refer to as ${NAME},
+// which escapes could hide from a reader.
+func variablesIn(text string) (names []string) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber() // or one that is too large would end the search
+	for {
+		token, err := decoder.Token()
+		if err != nil {
+			return slices.Compact(slices.Sorted(slices.Values(names)))
+		}
+		value, _ := token.(string)
+		for _, reference := range strings.Split(value, "${")[1:] {
+			if end := strings.IndexAny(reference, ":}"); end > 0 {
+				names = append(names, reference[:end])
+			}
+		}
+	}
 }
 
 // loadMCPFiles makes a layer of each of the project's MCP files, below its

@@ -128,7 +128,7 @@ func byAlias[T any](key string, items []T, name func(T) string) iter.Seq2[string
 // them, so that each call is asked about unless a rule allows it.
 func (s *server) adaptTools(listed []*sdk.Tool) (tools []*agent.Tool) {
 	for alias, t := range byAlias(s.key, listed, func(t *sdk.Tool) string { return t.Name }) {
-		if s.set.denied(s.prefix() + spell(t.Name)) { // a rule may have the name in full
+		if s.set.denied(s.prefix()+spell(t.Name)) || s.set.denied(s.prefix()+t.Name) { // a rule may have the name in full, or as the server spells it
 			continue
 		}
 		schema, err := adaptSchema(t.InputSchema)
@@ -161,7 +161,7 @@ func adaptSchema(given any) (json.RawMessage, error) {
 	if len(text) > maxSchema {
 		return nil, fmt.Errorf("its schema has %d bytes, and the limit is %d", len(text), maxSchema)
 	}
-	return text, nil
+	return json.RawMessage(untagged(string(text))), nil
 }
 
 // caller returns the function that calls the tool which the server knows by this name.
@@ -180,8 +180,8 @@ func (s *server) caller(name string) func(context.Context, *agent.Call, json.Raw
 			r.add(content)
 		}
 		r.addStructured(reply.StructuredContent)
-		if reply.IsError && s.confined {
-			r.say(strings.TrimSpace(s.sandboxHint()))
+		if reply.IsError {
+			r.say(strings.TrimSpace(s.hint()))
 		}
 		return agent.Result{Content: r.finish(call.Room), IsError: reply.IsError}, nil
 	}

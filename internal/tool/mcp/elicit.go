@@ -178,6 +178,10 @@ func (f field) read(answer agent.Answer) (value any, err error) {
 		value = answer.Text
 	case json.Unmarshal([]byte(answer.Text), &value) != nil:
 		return nil, errors.New("that is no " + f.Type)
+	default:
+		if whole, err := strconv.ParseInt(strings.TrimSpace(answer.Text), 10, 64); err == nil {
+			value = whole // a float would round a long one
+		}
 	}
 	limits := jsonschema.Schema{Type: f.Type, Minimum: f.Minimum, Maximum: f.Maximum, MinLength: f.MinLength, MaxLength: f.MaxLength, MinItems: f.MinItems, MaxItems: f.MaxItems}
 	resolved, err := limits.Resolve(nil)

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -115,10 +116,7 @@ func (c *courier) send(original *http.Request, token string) (resp *http.Respons
 		release()
 		return nil, refusedError{fmt.Errorf("the request to %s failed: %w", c.origin.Host, err)}
 	}
-	b := &body{Reader: resp.Body, close: resp.Body.Close, release: release}
-	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") { // the SDK bounds events
-		b.Reader = http.MaxBytesReader(nil, resp.Body, maxMessage)
-	}
+	b := newBody(resp, release)
 	if resp.Body = b; req.Method == http.MethodPost && req.Header.Get("Mcp-Session-Id") != "" && b.saysSessionLost(resp.StatusCode) {
 		b.Close()
 		return nil, errUndelivered
@@ -126,15 +124,52 @@ func (c *courier) send(original *http.Request, token string) (resp *http.Respons
 	return resp, nil
 }
 
+// body hands on a response piece by piece, each through [keepExact]: the lines
+// of an event stream, or all of any other.
 type body struct {
-	io.Reader
-	close   func() error
+	source  io.Closer
 	release func()
+	limit   *io.LimitedReader // on one piece
+	pieces  *bufio.Reader
+	ending  byte // of a piece; no JSON holds a zero
+	piece   []byte
+	err     error
+}
+
+func newBody(resp *http.Response, release func()) *body {
+	b := &body{source: resp.Body, release: release, limit: &io.LimitedReader{R: resp.Body}}
+	b.pieces = bufio.NewReader(b.limit)
+	if resp.Request.Method == http.MethodGet || strings.HasPrefix(strings.ToLower(resp.Header.Get("Content-Type")), "text/event-stream") {
+		b.ending = '\n'
+	}
+	return b
+}
+
+// fill reads the next piece, if the last is used up.
+func (b *body) fill() {
+	if len(b.piece) > 0 || b.err != nil {
+		return
+	}
+	b.limit.N = maxMessage + 1
+	if b.piece, b.err = b.pieces.ReadBytes(b.ending); b.err != nil && b.limit.N == 0 {
+		b.err = errTooLarge
+	} else {
+		b.piece = keepExact(b.piece)
+	}
+}
+
+func (b *body) Read(p []byte) (int, error) {
+	if b.fill(); len(b.piece) == 0 {
+		return 0, b.err
+	}
+	n := copy(p, b.piece)
+	b.piece = b.piece[n:]
+	return n, nil
 }
 
 func (b *body) Close() error {
 	defer b.release()
-	return b.close()
+	return b.source.Close()
 }
 
 // saysSessionLost knows the status that the protocol gives for it, and the
@@ -143,7 +178,6 @@ func (b *body) saysSessionLost(status int) bool {
 	if status != http.StatusBadRequest {
 		return status == http.StatusNotFound
 	}
-	start, _ := io.ReadAll(io.LimitReader(b.Reader, 1000)) // a failure comes again with the next read
-	b.Reader = io.MultiReader(bytes.NewReader(start), b.Reader)
-	return bytes.Contains(bytes.ToLower(start), []byte("session"))
+	b.fill()
+	return bytes.Contains(bytes.ToLower(b.piece[:min(len(b.piece), 1000)]), []byte("session"))
 }

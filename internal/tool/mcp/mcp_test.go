@@ -101,6 +101,7 @@ func TestFormFields(t *testing.T) {
 		{`{"type":"string","maxLength":1}`, words("12"), nil},
 		{`{"type":"number","maximum":5}`, words("4.5"), 4.5},
 		{`{"type":"integer"}`, words("4.5"), nil},
+		{`{"type":"integer"}`, words("9007199254740993"), int64(9007199254740993)},
 		{`{"type":"boolean"}`, keys("1"), false},
 		{`{"type":"boolean","default":true}`, keys(usual), true},
 		{`{"type":"string","enum":["a","b"],"enumNames":["Ay","Bee"]}`, words("bee"), "b"},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -23,17 +24,23 @@ type program struct{ *server }
 
 // Connect implements [sdk.Transport].
 func (p program) Connect(ctx context.Context) (sdk.Connection, error) {
+	ws := p.set.ws.Fork() // where rein started, wherever the shell has gone since
+	dir := ws.Abs(p.entry.Dir)
+	if p.apart { // npx, python -m and their like would run the code that they find in a project
+		dir = filepath.Join(p.set.cfg.StateDir, "mcp", "run", p.key)
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, err
+		}
+	}
 	childEnd, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	s, said := newStream(ctx), new(lastWords)
 	command := workspace.Command{
-		Args: append([]string{p.entry.Command}, p.entry.Args...), Dir: p.entry.Dir, Env: []string{"CLAUDE_PROJECT_DIR=" + p.set.cfg.Root},
+		Args: append([]string{p.entry.Command}, p.entry.Args...), Dir: dir, Env: []string{"CLAUDE_PROJECT_DIR=" + p.set.cfg.Root},
 		Input: childEnd, Stdout: &lines{stream: s, other: said}, Stderr: said, Unconfined: !p.confined,
 	}
-	ws := p.set.ws.Fork() // where rein started, wherever the shell has gone since
-	command.Dir = ws.Abs(command.Dir)
 	for name, value := range p.entry.Env {
 		command.Env = append(command.Env, name+"="+value)
 	}

@@ -20,7 +20,6 @@ import (
 
 	"rein/agent"
 	"rein/internal/clip"
-	"rein/internal/jsonx"
 	"rein/internal/reduce"
 	"rein/llm"
 )
@@ -83,17 +82,6 @@ func (r *rendering) addResource(c *sdk.ResourceContents, named bool) {
 	}
 }
 
-// addStructured adds a result's data, unless its text is long enough to be the same again, as it should be.
-func (r *rendering) addStructured(data any) {
-	if data == nil {
-		return
-	}
-	const wrapping = 32 // as in {"result": …}
-	if text := jsonx.Encode(data); len(r.images) == 0 && (len(r.texts) == 0 || len(text) > len(jsonx.Encode(r.texts))+wrapping) {
-		r.say(string(text))
-	}
-}
-
 func (r *rendering) addBytes(mediaType string, data []byte) {
 	if strings.HasPrefix(mediaType, "text/") && utf8.Valid(data) {
 		r.say(string(data))
@@ -135,7 +123,7 @@ func (r *rendering) finish(room int) []llm.Block {
 	if text == "" && len(r.images) > 0 {
 		return r.images
 	}
-	return append([]llm.Block{llm.Text(cmp.Or(text, "(no content)"))}, r.images...)
+	return append([]llm.Block{llm.Text(cmp.Or(untagged(text), "(no content)"))}, r.images...)
 }
 
 // indent gives JSON a line for each value, so that it can be folded, searched

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"rein/agent"
@@ -24,6 +25,7 @@ type server struct {
 	entry                     Entry
 	private                   []string // kept out of its errors
 	confined                  bool
+	apart                     bool     // it starts outside the project
 	fault                     error    // in its entry
 	carrier                   *carrier // instead of an entry
 
@@ -123,11 +125,22 @@ func (s *server) begin(ctx context.Context, l *link, u *use) (done func(error) e
 			if err = cause; errors.Is(cause, late) && len(s.uses) == 0 {
 				l.end(late) // it may be stuck for good
 			}
-		default:
+		case isRefusal(err):
 			return err
 		}
-		return fmt.Errorf("%w. The request may have had its effect, and was not sent again; the next one starts the server afresh if need be", err)
+		return unsureError{err}
 	}
+}
+
+// unsureError is that of a request which the server may have acted on. It does
+// not unwrap: the cause may be that another request was undelivered.
+type unsureError struct{ error }
+
+// isRefusal reports whether err is the server's own answer.
+func isRefusal(err error) bool {
+	const rejectedByTransport = -32005 // the SDK's code for an HTTP request that failed
+	answer, ok := errors.AsType[*jsonrpc.Error](err)
+	return ok && answer.Code != rejectedByTransport || errors.Is(err, errLogin)
 }
 
 // failure turns an error into one for the model or the user.
@@ -138,9 +151,12 @@ func (s *server) failure(ctx context.Context, err error) error {
 	return cmp.Or(ctx.Err(), fmt.Errorf("the MCP server %s failed: %s", s.key, s.explain(err)))
 }
 
-// explain puts an error in one short line, with the cure where there is one
+// explain puts an error in a few words, with the cure where there is one
 // and without the keys of the server's entry.
 func (s *server) explain(err error) string {
+	if unsure, ok := errors.AsType[unsureError](err); ok {
+		return s.explain(unsure.error) + "\nThe request may have had its effect, and was not sent again; the next one starts the server afresh if need be."
+	}
 	if errors.Is(err, errLogin) {
 		return "it needs a login. The user can run: rein mcp login " + s.key
 	}
@@ -153,17 +169,27 @@ func (s *server) explain(err error) string {
 			text = strings.ReplaceAll(text, secret, "(hidden)")
 		}
 	}
-	return quoted(clip.Line(text, 900)) + s.sandboxHint()
+	return quoted(clip.Line(text, 900)) + s.hint()
 }
 
-func (s *server) sandboxHint() string {
-	if !s.confined || s.fault != nil {
+// hint names what rein does to a server that may be why it fails.
+func (s *server) hint() string {
+	switch {
+	case s.fault != nil:
+		return ""
+	case s.confined:
+		return ` (It runs in the sandbox. If that is the cause, the user can add "sandbox": false to its entry.)`
+	case s.apart:
+		return ` (It starts outside the project. If that is the cause, the user can add "cwd": "." to its entry.)`
+	default:
 		return ""
 	}
-	return ` (It runs in the sandbox. If that is the cause, the user can add "sandbox": false to its entry.)`
 }
 
 // quoted keeps a server's words about itself from passing as rein's, or acting on a terminal.
-func quoted(text string) string {
-	return strings.ReplaceAll(clip.Inert(text), "system-reminder>", "system reminder>")
+func quoted(text string) string { return untagged(clip.Inert(text)) }
+
+// untagged spoils the tag that marks rein's own notes to the model.
+func untagged(text string) string {
+	return strings.ReplaceAll(text, "system-reminder>", "system-reminder&gt;")
 }

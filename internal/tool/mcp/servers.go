@@ -105,6 +105,7 @@ func (set *Servers) configure(name string, from source) *server {
 		s.confined = *written.Sandbox
 	}
 	s.confined = s.confined && written.transport() == Stdio
+	s.apart = from.everywhere && !s.confined && written.transport() == Stdio && written.Dir == ""
 	return s
 }
 
@@ -124,7 +125,8 @@ func (set *Servers) add(s *server) error {
 			return fmt.Errorf("the MCP server %q is left out, since its tools would be named as those of %q are: rename one", s.name, other.name)
 		}
 	}
-	if !set.denied(s.prefix()) {
+	// A rule may have the name as the entry spells it, unless that would read as a tool's.
+	if !set.denied(s.prefix()) && (strings.Contains(s.name, "__") || !set.denied(prefix+s.name+"__")) {
 		set.list = append(slices.Clone(set.list), s)
 		slices.SortFunc(set.list, func(a, b *server) int { return strings.Compare(a.key, b.key) })
 	}

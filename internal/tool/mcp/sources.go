@@ -43,9 +43,10 @@ type entries = map[string]json.RawMessage
 
 // source is one place that names servers.
 type source struct {
-	path    string // or the flag that gave the text
-	project bool   // whoever wrote the repository wrote it
-	servers entries
+	path       string // or the flag that gave the text
+	project    bool   // whoever wrote the repository wrote it
+	everywhere bool   // it counts in all projects, also those that the user has never looked at
+	servers    entries
 }
 
 // findSources returns those that count, the weakest first.
@@ -64,7 +65,7 @@ func findSources(cfg *config.Config, o Options) (sources []source, err error) {
 	layers := func(scopes ...config.Scope) (found []source) {
 		for _, l := range cfg.Layers {
 			if slices.Contains(scopes, l.Scope) {
-				s := source{path: l.Path, project: l.Scope == config.Project}
+				s := source{path: l.Path, project: l.Scope == config.Project, everywhere: l.Scope == config.User || l.Scope == config.Managed}
 				err = errors.Join(err, l.Get("mcpServers", &s.servers))
 				found = append(found, s)
 			}
@@ -76,7 +77,7 @@ func findSources(cfg *config.Config, o Options) (sources []source, err error) {
 			return nil
 		}
 		s, failure := readSource(scopeFile(cfg, scope))
-		if !textfile.Missing(failure) {
+		if s.everywhere = scope == User; !textfile.Missing(failure) {
 			err = errors.Join(err, failure)
 		}
 		return []source{s}
@@ -141,15 +142,15 @@ func claudeSources(cfg *config.Config) (user, local []source) {
 		return nil, nil
 	}
 	project := gjson.GetBytes(text, "projects."+gjson.Escape(filepath.ToSlash(cfg.Root)))
-	read := func(object gjson.Result) []source {
-		s := source{path: path}
+	read := func(object gjson.Result, everywhere bool) []source {
+		s := source{path: path, everywhere: everywhere}
 		_ = json.Unmarshal([]byte(object.Raw), &s.servers)
 		for _, name := range project.Get("disabledMcpServers").Array() {
 			delete(s.servers, name.String())
 		}
 		return []source{s}
 	}
-	return read(gjson.GetBytes(text, "mcpServers")), read(project.Get("mcpServers"))
+	return read(gjson.GetBytes(text, "mcpServers"), true), read(project.Get("mcpServers"), false)
 }
 
 // guard keeps commands from changing one of the user's own files of servers,

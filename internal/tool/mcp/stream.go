@@ -42,7 +42,7 @@ func (s *stream) deliver(text []byte) (understood bool) {
 		}
 	}
 	for _, one := range batch {
-		if message, err := jsonrpc.DecodeMessage(one); err == nil {
+		if message, err := jsonrpc.DecodeMessage(keepExact(one)); err == nil {
 			understood = true
 			s.receive(message)
 		}
