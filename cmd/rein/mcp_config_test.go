@@ -157,6 +157,14 @@ func TestMCPServerForAllProjectsRunsNoneOfTheirCode(tt *testing.T) {
 	equal(t, ran(), true)
 }
 
+func TestMCPRelativeCommandIsFoundWhereItStarts(tt *testing.T) {
+	t := newTrial(tt)
+	t.sh(`mkdir sub; echo '#!/bin/sh
+exec rein mcp-sample-server' | tee planted sub/server; chmod +x planted sub/server`)
+	t.put("~/.claude.json", mcpFile(args{"a": args{"command": "./planted"}, "b": args{"command": "./server", "cwd": "sub"}}))
+	t.has(t.rein("mcp", "list").exits(0).stdout, "a: failed", "b: connected")
+}
+
 func TestMCPTrustNamesTheVariables(tt *testing.T) {
 	t := newTrial(tt)
 	t.put(".mcp.json", `{"mcpServers": {"p": {"command": "true", "args": ["\u0024{\u0041NTHROPIC_API_KEY}", "${LEVEL:-low}"]}}}`)

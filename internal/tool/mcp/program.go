@@ -32,6 +32,7 @@ func (p program) Connect(ctx context.Context) (sdk.Connection, error) {
 			return nil, err
 		}
 	}
+	ws.Chdir(dir) // a relative command is looked for there
 	childEnd, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, err
