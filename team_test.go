@@ -49,7 +49,8 @@ func TestTeamUnderAFrontThatStandsBy(t *testing.T) {
 	git := exec.CommandContext(t.Context(), "git", "init", "-q", dir)
 	git.Env = env
 	must(git.Run())
-	a, err := rein.New(rein.Options{Dir: dir, Env: env, Team: 2, Standby: true, PermissionMode: "default"})
+	a, err := rein.New(rein.Options{Dir: dir, Env: env, Team: 2, Standby: true, PermissionMode: "default",
+		Verify: "test -e blue"}) // which must wait for the result
 	must(err)
 	defer a.Close()
 	var asked []string

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"rein"
 	"rein/internal/clip"
 )
 
@@ -35,14 +36,16 @@ func run(args []string) int {
 	// A reader that goes away must be an error to write to, not a death with no clean-up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	root := rootCommand(args)
+	root := rootCommand(args, new(rein.Options))
 	if !isPrompt(args) {
-		root.AddCommand(demoCommand(), sessionsCommand(), contextCommand(), trustCommand(), permissionsCommand())
-		root.AddCommand(slices.Concat(undoCommands(), memoryCommands(), providerCommands(), taskCommands(), teamCommands(), cronCommands(), worktreeCommands(),
+		root.AddCommand(demoCommand(), sessionsCommand(), contextCommand(), trustCommand(), permissionsCommand(), teamCommand(args))
+		root.AddCommand(slices.Concat(undoCommands(), memoryCommands(), providerCommands(), taskCommands(), cronCommands(), worktreeCommands(),
 			mcpCommands(), acpCommands(), traceCommands(), evalCommands(), serveCommands())...)
 	}
-	if target, _, err := root.Find(args); err == nil && target == root {
+	if target, rest, err := root.Find(args); err == nil && target == root {
 		args = spreadLists(root.Flags(), args)
+	} else if err == nil && target.Name() == "team" {
+		args = append([]string{"team"}, spreadLists(target.Flags(), rest)...)
 	}
 	root.SetArgs(args)
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {

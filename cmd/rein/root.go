@@ -16,9 +16,9 @@ import (
 	"rein/llm"
 )
 
-func rootCommand(commandLine []string) *cobra.Command {
+// rootCommand runs an agent. Its flags fill in o.
+func rootCommand(commandLine []string, o *rein.Options) *cobra.Command {
 	var (
-		o              rein.Options
 		headless       bool
 		format, screen string
 		sdk            sdkFlags
@@ -55,12 +55,12 @@ func rootCommand(commandLine []string) *cobra.Command {
 			case !headless && (format != "text" || o.JSONSchema != ""):
 				return usageError{errors.New("--output-format and --json-schema are for programs: add -p")}
 			case sdk.streams():
-				return sdk.run(cmd, o)
+				return sdk.run(cmd, *o)
 			case !headless:
 				o.Resume = strings.TrimSuffix(o.Resume, noID)
-				return runInteractive(cmd, tui.Options{Agent: o, PickSession: pick, Prompt: strings.TrimSpace(strings.Join(args, " ")), Screen: screen})
+				return runInteractive(cmd, tui.Options{Agent: *o, PickSession: pick, Prompt: strings.TrimSpace(strings.Join(args, " ")), Screen: screen})
 			}
-			return runHeadless(cmd, o, strings.Join(args, " "), print.Format(format))
+			return runHeadless(cmd, *o, strings.Join(args, " "), print.Format(format))
 		},
 	}
 	flags := cmd.Flags()
@@ -69,9 +69,9 @@ func rootCommand(commandLine []string) *cobra.Command {
 	flags.StringVar(&format, "output-format", "text", "text, json or stream-json")
 	flags.Bool(partialFlag, false, "with stream-json, print the pieces of replies as they arrive")
 	flags.StringVar(&screen, "screen", "", "without -p, the `way` to use the terminal: full (the default), inline or plain")
-	sdk.add(flags, &o)
-	agentFlags(flags, &o)
-	permissionFlags(flags, &o)
+	sdk.add(flags, o)
+	agentFlags(flags, o)
+	permissionFlags(flags, o)
 	if resumesWithNoID(commandLine) { // only then, or --resume ID would take ID for the prompt
 		flags.Lookup("resume").NoOptDefVal = noID
 	}

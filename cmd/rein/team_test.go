@@ -115,7 +115,7 @@ func TestTeamLeadOnlyDelegates(t *testing.T) {
 	p.has(tools, "Agent ", "TaskCreate ", "SendMessage ")
 	p.lacks(" "+tools, " Write ", "TeamLand")
 	p.has(p.rein("team", "-n", "0").exits(2).stderr, "cannot be")
-	p.has(p.team("-n", "99").wait().exits(1).stderr, "from 1 to 32")
+	p.has(p.team("-n", "99").wait().exits(2).stderr, "from 1 to 32")
 }
 
 func TestTeamWaitsForTheLeadToLinkItsTasks(t *testing.T) {
@@ -144,8 +144,8 @@ func TestTeamKeepsFailedWorkOutAndSaysWhereItIs(t *testing.T) {
 		}))
 	e := p.team().wait().exits(1)
 	equal(p.trial, p.sh("git status --short"), "?? t3\n")
-	p.has(p.all("ann"), "only the task that you were given")
-	p.has(p.all("lead"), "Task #1 (hopeless) has failed with ann", "no good", "ann/1-task-1", "1 of 3 tasks", "#2 [pending] next, waits for #1")
+	p.has(p.all("ann"), "only the task that you were given, which is #1")
+	p.has(p.all("lead"), "Task #1 has failed with ann", "\n> hopeless: ", "no good", "ann/1-task-1", "1 of 3 tasks", "#2 [pending] next, waits for #1")
 	p.has(e.stderr, "2 task(s) are not completed", "ann's worktree is kept at")
 	p.has(p.sh("git ls-tree --name-only $(git branch --list '*task-1' --format='%(refname)')"), "t1")
 }

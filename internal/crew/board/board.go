@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"errors"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/gofrs/flock"
@@ -18,7 +19,7 @@ var tables = statedb.Part{Name: "task", Migrations: []string{`
 	CREATE TABLE tasks (
 		id INTEGER PRIMARY KEY AUTOINCREMENT,
 		subject TEXT DEFAULT '', description TEXT DEFAULT '', active_form TEXT DEFAULT '', status TEXT DEFAULT 'pending',
-		owner TEXT DEFAULT '', command TEXT DEFAULT '', setbacks INTEGER DEFAULT 0, result TEXT DEFAULT '',
+		owner TEXT DEFAULT '' COLLATE NOCASE, command TEXT DEFAULT '', setbacks INTEGER DEFAULT 0, result TEXT DEFAULT '',
 		metadata TEXT DEFAULT 'null', session TEXT DEFAULT '', lease TEXT DEFAULT '');
 	CREATE INDEX tasks_by_status ON tasks (status);
 	CREATE INDEX tasks_by_owner ON tasks (status, owner);
@@ -48,7 +49,7 @@ func (a Actor) person() bool { return a == Actor{} }
 
 // Holds reports whether the actor has t in progress.
 func (a Actor) Holds(t Task) bool {
-	return t.Status == InProgress && t.Owner == a.Name && t.lease == a.Lease
+	return t.Status == InProgress && strings.EqualFold(t.Owner, a.Name) && t.lease == a.Lease
 }
 
 // Board is the tasks of one project. It is safe for concurrent use.

@@ -66,6 +66,9 @@ func (t *tasks) complete(ctx context.Context, call *agent.Call, id int, c board.
 	if c.Status = ""; err == nil {
 		task, err = t.Board.Update(ctx, t.As, id, c)
 	}
+	if err == nil {
+		err = t.As.MayMove(task, board.Completed) // the change may have given it something to wait for
+	}
 	if err != nil {
 		return agent.Result{}, err
 	}

@@ -64,6 +64,9 @@ func (t *Team) standing(ctx context.Context) (string, error) {
 	if slices.ContainsFunc(left, board.Task.Ready) {
 		text += "\nNo teammate is free for the ready ones: hire one with Agent and a name, or see to their owners."
 	}
+	if slices.ContainsFunc(left, t.Lead.Holds) {
+		text += "\nNo teammate takes a task that you have in progress. Make it pending to offer it to them."
+	}
 	if left != nil {
 		text += "\nA failed task is tried again once you make it pending. Delete those that are no longer needed."
 	}

@@ -5,12 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
 	"rein/agent"
 	"rein/internal/crew/board"
 	"rein/internal/crew/worktree"
+	"rein/internal/gitignore"
+	"rein/internal/workspace"
 )
 
 // workplace says where teammates work, for the lead. If that is the checkout
@@ -110,6 +114,30 @@ func (t *mate) nextBranch(ctx context.Context, repo *worktree.Repo, task board.T
 	}
 	m.Task, m.Checkout, m.Wrote, m.landed = task.ID, checkout, false, false
 	return t.save(letters...)
+}
+
+// newAndIgnored returns those of the paths that would be new files in the
+// teammate's worktree, and that no commit would take. They are work, unlike the
+// builds that go with a worktree.
+func (t *mate) newAndIgnored(paths []string) (ignored []string) {
+	var rules gitignore.Matcher
+	for _, path := range paths {
+		if t.m.tree == nil || !workspace.Within(t.m.tree.Dir, path) || exists(path) {
+			continue
+		}
+		for top, part := t.m.tree.Dir, path; len(part) > len(top); part = filepath.Dir(part) {
+			if rules.Ignores(top, part, part != path) {
+				ignored = append(ignored, path[len(top)+1:])
+				break
+			}
+		}
+	}
+	return ignored
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // usersChanges returns what the user has done since the team's base, as a commit

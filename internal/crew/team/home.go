@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -188,7 +189,10 @@ func (l *leader) clear(ctx context.Context, a *agent.Agent, repo *worktree.Repo,
 	tree, err := repo.Find(ctx, l.treeName(m))
 	kept := ""
 	if err == nil {
-		kept, err = tree.Remove(ctx, l.Home...)
+		left := slices.DeleteFunc(slices.Clone(m.Ignored), func(name string) bool { return !exists(filepath.Join(tree.Dir, name)) })
+		if kept = "files that git ignores: " + clip.Line(strings.Join(left, ", "), 200); len(left) == 0 {
+			kept, err = tree.Remove(ctx, l.Home...)
+		}
 	}
 	switch {
 	case errors.Is(err, worktree.ErrNotFound):

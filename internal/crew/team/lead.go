@@ -169,7 +169,7 @@ func (l *leader) hold(ctx context.Context, call *agent.Call, next agent.ToolFunc
 // Finish is the lead's [board.Finish].
 func (t *Team) Finish(ctx context.Context, call *agent.Call, task board.Task) board.Try {
 	var holder *member
-	t.with(func() { holder = t.member(task.Owner) })
+	t.with(func() { holder = t.member(strings.ToLower(task.Owner)) })
 	switch {
 	case holder != nil && t.actor(holder).Holds(task):
 		return board.Try{Says: holder.Name + " holds it, and its work lands only when it completes the task. Ask it to."}
@@ -211,13 +211,22 @@ func (l *leader) atStop(ctx context.Context, a *agent.Agent, _ *llm.Message) (er
 		return err
 	case text != "":
 		a.Tell(name, text)
+	case l.Standby && busy && l.Size > 0:
+		return &agent.Stop{Reason: agent.Completed} // the later checks, such as --verify, wait for the result
 	case l.Standby:
 	case busy:
 		return a.Wait(ctx)
-	case l.Size > 0:
+	case l.Size > 0 && !l.Subagents() && !hasNews(ctx, a):
 		return l.unfinished(ctx)
 	}
 	return nil
+}
+
+// hasNews reports whether something that is worth a step is in the inbox already.
+func hasNews(ctx context.Context, a *agent.Agent) bool {
+	over, cancel := context.WithCancel(ctx)
+	cancel()
+	return a.Wait(over) == nil
 }
 
 func (l *leader) keep() string {

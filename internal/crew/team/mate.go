@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"rein/agent"
 	"rein/internal/clip"
@@ -83,7 +84,7 @@ func (t *mate) beforeStep(ctx context.Context, _ *agent.Agent) (notes []*session
 	case m.landed:
 		m.Task, m.landed = 0, false
 	case task.Status == board.Failed && task.Owner == m.Name:
-		t.note(news(true, "Task #%d (%s) has failed with %s: %s", task.ID, task.Subject, m.Name, clip.Ends(task.Result, 2000, "")))
+		t.note(news(true, "Task #%d has failed with %s. %s", task.ID, m.Name, hearsay(task.Subject+": "+clip.Ends(task.Result, 2000, ""))))
 	default:
 		notes = append(notes, agent.Note(name, fmt.Sprintf("Task #%d has been taken from you. Stop working on it.", m.Task)))
 	}
@@ -100,9 +101,11 @@ func (t *mate) hold(ctx context.Context, call *agent.Call, next agent.ToolFunc) 
 	t.noteWork(&m.mailbox, call)
 	t.mu.Lock()
 	refusal := t.refusal(call)
-	if refusal == "" && !call.Effects.ReadOnly && !m.Wrote {
-		m.Wrote = true
-		t.note()
+	if refusal == "" && !call.Effects.ReadOnly {
+		if m.changed = true; !m.Wrote {
+			m.Wrote = true
+			t.note()
+		}
 	}
 	t.mu.Unlock()
 	switch {
@@ -113,7 +116,17 @@ func (t *mate) hold(ctx context.Context, call *agent.Call, next agent.ToolFunc) 
 			return agent.Errorf("Not run: interrupted while another teammate was writing.")
 		}
 	}
-	return next(ctx, call)
+	ignored := t.newAndIgnored(call.Effects.Writes)
+	result := next(ctx, call)
+	if ignored != nil && !result.IsError {
+		text := "Git ignores " + strings.Join(ignored, ", ") + ", so it stays in " + m.Name + "'s worktree and does not land."
+		result.Content = append(result.Content, llm.Text(text))
+		t.with(func() {
+			m.Ignored = append(m.Ignored, ignored...)
+			t.note()
+		})
+	}
+	return result
 }
 
 func (t *mate) stopWriting() {
@@ -143,8 +156,10 @@ func (t *mate) refusal(call *agent.Call) string {
 	}
 	_ = json.Unmarshal(call.Input, &in) // checked against the schema already
 	switch ids, _ := board.ParseIDs(in.ID); {
-	case !slices.Equal(ids, []int{m.Task}) || m.ended:
-		return "You can update only the task that you were given. The next comes by itself; for a change to another, write to the lead."
+	case m.Task == 0 || m.ended:
+		return "You have no task to update. End your turn, and the next comes by itself; for a change to another, write to the lead."
+	case !slices.Equal(ids, []int{m.Task}):
+		return fmt.Sprintf("You can update only the task that you were given, which is #%d. For a change to another, write to the lead.", m.Task)
 	case in.Status == board.Pending || in.Status == board.Deleted || in.Owner != nil && *in.Owner != m.Name:
 		return "Your task ends as completed or failed. If someone else should have it, write to the lead."
 	}

@@ -52,7 +52,7 @@ func (t *mate) land(ctx context.Context, a *agent.Agent, task board.Task) (try b
 	}
 	defer func() { <-t.queue }()
 	var tip string
-	t.with(func() { tip = t.Tip })
+	t.with(func() { tip, m.changed = t.Tip, false })
 	commit, err := m.tree.Rebase(ctx, tip)
 	if err != nil {
 		return obstacle(err)
@@ -62,7 +62,9 @@ func (t *mate) land(ctx context.Context, a *agent.Agent, task board.Task) (try b
 		if try = t.check(ctx, a, task, filepath.Join(m.tree.Dir, below)); try.Outcome != board.Passed {
 			return try
 		}
-		commit, err = m.tree.Rebase(ctx, tip) // a check may change files, as a formatter does
+		if m.changed { // a check may change files, as a formatter does
+			commit, err = m.tree.Rebase(ctx, tip)
+		}
 	}
 	if err == nil {
 		err = t.advance(ctx, task, commit)
@@ -85,14 +87,19 @@ func names(command, dir string) bool {
 	return false
 }
 
-// advance makes commit the team's tip, unless its task has been taken away meanwhile.
+// advance makes commit the team's tip, unless its task has meanwhile been taken
+// away, or been made to wait for another.
 func (t *mate) advance(ctx context.Context, task board.Task, commit string) error {
 	m := t.m
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if task.ID != 0 {
-		if now, err := t.Board.Get(ctx, t.actor(m), task.ID); err != nil || !t.actor(m).Holds(now) {
-			return cmp.Or(err, errors.New("it is no longer yours"))
+		now, err := t.Board.Get(ctx, t.actor(m), task.ID)
+		if err == nil && !t.actor(m).Holds(now) {
+			err = errors.New("it is no longer yours")
+		}
+		if err = cmp.Or(err, t.actor(m).MayMove(now, board.Completed)); err != nil {
+			return err
 		}
 	}
 	if m.Checkout != "" {
@@ -102,10 +109,11 @@ func (t *mate) advance(ctx context.Context, task board.Task, commit string) erro
 	return t.save()
 }
 
-// check runs the task's check, and then the team's.
+// check runs the task's check, and then the team's. A read-only teammate has no
+// work for the team's to judge, and could not run it.
 func (t *mate) check(ctx context.Context, a *agent.Agent, task board.Task, dir string) board.Try {
 	first := board.RunCheck(ctx, a, task, dir)
-	if first.Outcome != board.Passed || first.Stop != nil || t.Check == "" || t.Check == task.Check {
+	if first.Outcome != board.Passed || first.Stop != nil || t.Check == "" || t.Check == task.Check || t.m.Role.ReadOnly {
 		return first
 	}
 	second := board.RunCheck(ctx, a, board.Task{Check: t.Check}, dir)

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"os"
 	"path/filepath"
 
 	"rein/internal/crew"
@@ -57,6 +56,8 @@ type standing struct {
 	Checkout string `json:"checkout,omitempty"`
 	// Wrote says that its files may hold work that has not landed.
 	Wrote bool `json:"wrote,omitempty"`
+	// Ignored are the files that it has written and that cannot land, from the top of its worktree.
+	Ignored []string `json:"ignored,omitempty"`
 	// Midway is set from the start of a turn until the model has ended it.
 	Midway bool `json:"midway,omitempty"`
 	// Leaving is set once it has agreed to shut down, and Gone once it has.
@@ -65,10 +66,7 @@ type standing struct {
 }
 
 // stored reports whether the session has had a team.
-func (t *Team) stored() bool {
-	_, err := os.Stat(filepath.Join(t.Folder, "state.db"))
-	return err == nil
-}
+func (t *Team) stored() bool { return exists(filepath.Join(t.Folder, "state.db")) }
 
 // load opens the store and reads it, unless that has been done. Like save, it
 // is called under the lock.

@@ -47,6 +47,8 @@ type Options struct {
 	Open crew.Open
 	// Tasks returns a teammate's task tools.
 	Tasks func(as board.Actor, finish board.Finish) agent.Mechanism
+	// Subagents reports whether any of the lead's are at work in the background.
+	Subagents func() bool
 	// Repo returns the project's repository.
 	Repo func() (*worktree.Repo, error)
 	// Worktree finds the worktree with this name, or makes it at commit, and sets it up.

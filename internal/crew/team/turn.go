@@ -15,6 +15,10 @@ import (
 	"rein/internal/crew/worktree"
 )
 
+// noTaskYet keeps a new teammate from taking the goal in its welcome for its own task.
+const noTaskYet = "No task is ready for you, and the goal as a whole is not yours to carry out. " +
+	"Do what the lead has asked of you in particular, if anything, and end your turn: a task will wake you."
+
 // member is a teammate. The team's lock guards it, but for what is marked as
 // its turn's: a member has one turn at a time.
 type member struct {
@@ -28,6 +32,7 @@ type member struct {
 	tree    *worktree.Tree // nil in a shared checkout
 	writing bool           // it has the queue's room, in a shared checkout
 	landed  bool           // the work on its task
+	changed bool           // a call may have changed its files, since the queue last committed them
 	ended   bool           // its task has, in this turn
 	nudges  int            // in this turn
 }
@@ -95,6 +100,8 @@ func (t *mate) prepare(ctx context.Context, task board.Task) (due bool, err erro
 		m.agent.Tell(name, strings.TrimSpace("Your last turn was cut short. See how far you got, and carry on.\n"+briefing))
 	case t.waiting(m.Name) == 0:
 		return false, nil
+	case m.read == 0:
+		m.agent.Tell(name, noTaskYet)
 	}
 	m.claimed, m.Midway, m.Subject = false, true, task.Subject
 	return true, t.save()
@@ -126,13 +133,16 @@ func (t *mate) open(ctx context.Context) error {
 
 // brief describes a task, with what came of those that it builds on.
 func (t *mate) brief(ctx context.Context, task board.Task) string {
-	text := "Your task is " + task.Details()
+	line, text, _ := strings.Cut(task.Details(), "\n")
 	for _, id := range task.BlockedBy {
 		if done, err := t.Board.Get(ctx, t.actor(t.m), id); err == nil && done.Result != "" && len(text) < maxLetter {
 			text += fmt.Sprintf("\nIt builds on #%d, of which the result is: %s", id, clip.Ends(done.Result, 1000, ""))
 		}
 	}
-	return text
+	if text = strings.TrimSpace(text); text != "" {
+		line += "\n" + hearsay(text)
+	}
+	return "Your task is " + line
 }
 
 // rest ends a turn, under the lock. What the teammate said last goes to the lead.
@@ -143,7 +153,7 @@ func (t *mate) rest(outcome agent.Outcome, paused bool) {
 	case paused && outcome.Reason != agent.Completed:
 	case outcome.Reason != agent.Completed:
 		m.stalled = true
-		letters = append(letters, news(true, "%s has stopped: %s\nA message from you starts it again.%s", m.Name, outcome.Detail, t.holding()))
+		letters = append(letters, news(true, "%s has stopped. A message from you starts it again.%s\n%s", m.Name, t.holding(), hearsay(outcome.Detail)))
 	case outcome.Reply == nil || len(outcome.Reply.Calls()) > 0: // it goes straight on to its next task, or has left
 		m.Midway = false
 	default:
