@@ -9,6 +9,8 @@ package rein
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 
@@ -39,9 +41,17 @@ func (a *Agent) PermissionMode() string { return string(a.parts.gate.Mode()) }
 
 // New returns an agent that is ready to be sent a prompt and run. The caller
 // must close it.
-func New(o Options) (*Agent, error) {
+func New(o Options) (_ *Agent, err error) {
 	p, err := newParts(o)
 	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, p.ws.Close(), p.checkouts.close())
+		}
+	}()
+	if err := p.moveIn(context.Background()); err != nil {
 		return nil, err
 	}
 	s, err := p.newSeat(p.ws, nil)
@@ -57,6 +67,7 @@ func New(o Options) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.checkouts.main = a
 	return &Agent{a, s}, nil
 }
 

@@ -26,15 +26,20 @@ type worktreeParts struct{ checkouts *checkouts }
 // checkouts is shared by the copies of parts that children have.
 type checkouts struct {
 	main *agent.Agent
-	// own is the main agent's worktree, with --worktree, and project holds it.
+	// own is the main agent's worktree, if it works in one, and project holds it.
 	own     *worktree.Tree
 	project *worktree.Repo
+	fault   error // why own is nil in a worktree
 
 	mu   sync.Mutex
 	repo *worktree.Repo // opened on first use
 }
 
+// close lets other processes remove the worktrees that the run has used.
+func (c *checkouts) close() error { return errors.Join(c.repo.Close(), c.project.Close()) }
+
 // configure reads the configuration of the checkout that the main agent works in.
+// It leaves nothing open.
 func (p *parts) configure() (*config.Config, error) {
 	p.checkouts = new(checkouts)
 	o := p.options
@@ -45,45 +50,65 @@ func (p *parts) configure() (*config.Config, error) {
 	if err != nil || o.Worktree == "" {
 		return cfg, err
 	}
-	if err := p.enter(context.Background(), cfg); err != nil {
+	t, err := o.findWorktree(context.Background(), cfg)
+	if err != nil {
 		return nil, fmt.Errorf("--worktree: %w", err)
 	}
-	o.Dir = cfg.DirIn(p.checkouts.own.Dir)
+	o.Dir = cfg.DirIn(t.Dir)
 	return o.config()
 }
 
 // WorkDir returns the folder in which an agent with these options would work.
 // It makes their worktree, if they name one that is not there yet.
 func WorkDir(o Options) (string, error) {
-	p := &parts{options: o}
-	cfg, err := p.configure()
+	cfg, err := (&parts{options: o}).configure()
 	if err != nil {
 		return "", err
 	}
-	return cfg.Dir, p.checkouts.project.Close()
+	return cfg.Dir, nil
 }
 
-// enter finds or makes the worktree that the options name.
-func (p *parts) enter(ctx context.Context, cfg *config.Config) (err error) {
-	o, c := p.options, p.checkouts
+// findWorktree finds or makes the worktree that the options name.
+func (o Options) findWorktree(ctx context.Context, cfg *config.Config) (*worktree.Tree, error) {
 	mayRead, err := permission.Readable(cfg, permission.Options{Mode: o.PermissionMode, Allow: o.AllowedTools, Deny: o.DisallowedTools})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if c.project, err = worktree.Open(cfg, mayRead); err != nil {
-		return err
+	project, err := worktree.Open(cfg, mayRead)
+	if err != nil {
+		return nil, err
 	}
-	c.own, err = c.project.Find(ctx, o.Worktree)
+	t, err := project.Find(ctx, o.Worktree)
 	if errors.Is(err, worktree.ErrNotFound) && !o.Continue && (o.Resume == "" || o.Fork) {
 		var commit string
-		if commit, err = c.project.Snapshot(ctx); err == nil {
-			c.own, err = c.project.Create(ctx, o.Worktree, commit)
+		if commit, err = project.Snapshot(ctx); err == nil {
+			t, err = project.Create(ctx, o.Worktree, commit)
 		}
 	}
-	if err != nil {
-		return errors.Join(err, c.project.Close())
+	return t, errors.Join(err, project.Close())
+}
+
+// moveIn holds the worktree that the main agent works in, if any, and keeps its
+// commands to that worktree's branch.
+func (p *parts) moveIn(ctx context.Context) error {
+	c := p.checkouts
+	if p.cfg.Project() == p.cfg {
+		return nil
 	}
-	return nil
+	if c.project, c.fault = worktree.Open(p.cfg.Project(), p.gate.MayRead); c.fault == nil {
+		c.own, c.fault = c.project.Find(ctx, filepath.Base(p.cfg.Root))
+	}
+	if errors.Is(c.fault, worktree.ErrNoGit) && len(p.ws.Boundary.Repositories) == 0 { // it has no history to share
+		return nil
+	}
+	return p.keepToBranch()
+}
+
+// keepToBranch confines the commands in one of rein's worktrees to its part of the repository.
+func (s *site) keepToBranch() error {
+	shared, own, err := worktree.Confine(s.cfg)
+	s.sandbox.Share(shared, own)
+	return err
 }
 
 // repo returns the repository of the main agent's checkout. An error that wraps
@@ -106,22 +131,11 @@ func (p *parts) repo() (*worktree.Repo, error) {
 // uses until it ends.
 func (s *seat) worktrees() agent.Mechanism {
 	c, tried := s.checkouts, false
+	var greeting sync.Once // not in Start, or an agent that never runs would not be closed
 	return agent.Mechanism{
 		Name: "worktrees",
-		Start: func(ctx context.Context, a *agent.Agent) (err error) {
-			if c.main = a; c.own == nil && s.cfg.Project() != s.cfg { // rein was started in one
-				if c.project, err = worktree.Open(s.cfg.Project(), s.gate.MayRead); err == nil {
-					c.own, err = c.project.Find(ctx, filepath.Base(s.cfg.Root))
-				}
-			}
-			if err != nil { // its files can be worked on all the same
-				a.Notify("%v", err)
-			} else if c.own != nil {
-				a.Notify("The work goes to the worktree %s, on the branch %s, and stays there. To see it: rein worktrees show %s", c.own.Dir, c.own.Branch, c.own.Name)
-			}
-			return nil
-		},
 		BeforeStep: func(ctx context.Context, a *agent.Agent) ([]*session.Record, error) {
+			greeting.Do(c.greet)
 			if c.own == nil || c.own.Ready || tried || s.gate.Mode() == permission.Plan {
 				return nil, nil
 			}
@@ -133,17 +147,21 @@ func (s *seat) worktrees() agent.Mechanism {
 			a.Notify("The worktree is not set up, and the next start will try again: %v", err)
 			return []*session.Record{agent.Note("worktrees", "This worktree is not set up: "+err.Error())}, nil
 		},
-		Close: func(*agent.Agent) error { return errors.Join(c.repo.Close(), c.project.Close()) },
+		Close: func(*agent.Agent) error { return c.close() },
+	}
+}
+
+func (c *checkouts) greet() {
+	if c.fault != nil { // its files can be worked on all the same
+		c.main.Notify("%v", c.fault)
+	} else if t := c.own; t != nil {
+		c.main.Notify("The work goes to the worktree %s, on the branch %s, and stays there. To see it: rein worktrees show %s", t.Dir, t.Branch, t.Name)
 	}
 }
 
 // siteAt returns the worktree at dir, with the main checkout's rules and a
 // sandbox that is confined to it. The caller closes its workspace.
 func (p *parts) siteAt(dir string) (*site, error) {
-	shared, own, err := worktree.Confine(p.cfg, dir)
-	if err != nil {
-		return nil, err
-	}
 	cfg, boundary, err := p.cfg.ForChild(dir)
 	if err != nil {
 		return nil, err
@@ -163,9 +181,12 @@ func (p *parts) siteAt(dir string) (*site, error) {
 		BeforeAsking: s.hooks.BeforeAsking,
 	})
 	s.sandbox, err = sandbox.New(cfg, s.ws, sandbox.Options{
-		Off: p.sandbox.Off(), DeniedReads: s.gate.DeniedReads, DeniedWrites: s.gate.DeniedWrites, MayConnect: s.gate.MayConnect, Shared: shared, Own: own,
+		Off: p.sandbox.Off(), DeniedReads: s.gate.DeniedReads, DeniedWrites: s.gate.DeniedWrites, MayConnect: s.gate.MayConnect,
 	})
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	return s, s.keepToBranch()
 }
 
 // setUp runs the set-up command in the site's worktree. The user has given it,

@@ -50,6 +50,29 @@ func TestWorktreeChildMovesOnlyItsOwnBranch(t *testing.T) {
 	})
 }
 
+func TestWorktreeFlagMovesOnlyItsOwnBranch(t *testing.T) {
+	sandboxEach(t, func(t sandboxTrial) {
+		const users = "git for-each-ref refs/heads/main refs/heads/rein/other refs/stash refs/tags; cksum .git/HEAD .git/worktrees/other/HEAD .git/objects/pack/*"
+		t.playWith([]string{"-w", "other"})
+		before := t.sh("git gc -q; " + users)
+		calls := []llmtest.Call{bash("echo a >a; git add a; git commit -qm a"), bash("git commit -q --amend -m b")}
+		if t.backend != "landlock" {
+			t.put("~/script", `g=$(git rev-parse --git-common-dir); for r in heads/main heads/rein/other/work tags/v; do git update-ref refs/$r HEAD; done
+				echo x >file; git stash; echo x >$g/worktrees/other/HEAD; rm -f $g/objects/pack/* 2>/dev/null`)
+			calls = append(calls, bash("bash ~/script"), bash("cut -d' ' -f5 /proc/self/mountinfo | grep .git/worktrees/"))
+		}
+		results := t.tryWith([]string{"-w", "mine"}, calls...)
+		t.has(results[1].Text, "needs the user's approval") // the branch is the user's too
+		equal(t.trial, t.sh("git log -1 --format=%s rein/mine/work"), "a\n")
+		equal(t.trial, t.sh(users), before)
+		if t.backend != "landlock" {
+			t.has(results[2].Text, "only this worktree's branch")
+			t.has(results[3].Text, "worktrees/mine/commondir")
+			t.lacks(results[3].Text, "worktrees/other")
+		}
+	})
+}
+
 func TestWorktreeBranchSurvivesPacking(t *testing.T) {
 	sandboxEach(t, func(t sandboxTrial) {
 		commit := llmtest.Use(bash("git commit -q --allow-empty -m next && git rev-list --count HEAD"))

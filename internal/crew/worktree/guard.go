@@ -110,10 +110,11 @@ func (t *Tree) git(ctx context.Context) (git, error) {
 	return t.repo.gitAt(ctx, t.at())
 }
 
-// Confine returns, for the sandbox of the worktree at dir, the parts of the
+// Confine returns, for the sandbox of the worktree that cfg is for, the parts of the
 // shared git folder that its commands must leave alone, and the folders in
 // those that are its own.
-func Confine(cfg *config.Config, dir string) (shared, own []string, err error) {
+func Confine(cfg *config.Config) (shared, own []string, err error) {
+	dir := cfg.Root
 	project, _ := gitdir.Open(cfg.Project().Root)
 	r := &Repo{cfg: cfg, at: project}
 	t, err := r.Get(filepath.Base(dir))
@@ -136,7 +137,7 @@ func Confine(cfg *config.Config, dir string) (shared, own []string, err error) {
 			return nil, nil, err
 		}
 	}
-	for _, name := range []string{"refs", "logs", "worktrees", "modules", "info", "HEAD", "index", "packed-refs"} {
+	for _, name := range []string{"refs", "logs", "worktrees", "modules", "info", "objects/pack", "objects/info", "HEAD", "index", "packed-refs"} {
 		shared = append(shared, filepath.Join(project.Common, name))
 	}
 	return shared, t.ownFolders(), nil

@@ -34,7 +34,8 @@ type cell struct {
 	base, rules helper.Rules // what always holds, and what the helper was last told
 	frozen      []string     // what rules deny writing to
 	starting    sync.Mutex
-	running     int // commands; guarded by starting
+	running     int  // commands; guarded by starting
+	hidesDeep   bool // see isDeep; guarded by starting
 
 	// mu is held to change helper and parked, which also needs starting.
 	mu     sync.Mutex
@@ -79,20 +80,20 @@ func (c *cell) confine() (err error) {
 	c.base.Readable = slices.DeleteFunc(c.base.Readable, func(path string) bool { return workspace.WithinAny(c.base.Writable, path) })
 	// A file needs a pin, since git replaces it, and a folder must be under the own ones.
 	var sharedFiles []string
-	for _, path := range s.o.Shared {
+	for _, path := range s.shared {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
 			c.base.Readable = append(c.base.Readable, path)
 		} else {
 			sharedFiles = append(sharedFiles, path)
 		}
 	}
-	c.base.Writable = append(c.base.Writable, s.o.Own...)
+	c.base.Writable = append(c.base.Writable, s.own...)
 	watching := make(chan *watch.Watch, 1)
 	go func() {
 		c.frozen = append(watch.Matches(b.Writable, s.o.DeniedWrites(), s.life.Done()), sharedFiles...)
 		watching <- watch.New(watch.Options{
 			Boundary: b, Home: s.ws.Home, Denied: s.deniedReads(), Aside: filepath.Join(s.cfg.ProjectState, "set-aside"), Stop: s.life.Done(),
-			Busy:   c.busy,
+			Busy: c.busy, Sealed: s.isOthers,
 			Report: func(note string) { s.notes.add(note); s.notes.tellUserOnce(note) },
 		})
 	}()
@@ -196,6 +197,7 @@ func (c *cell) start(_ context.Context, l workspace.Launch) (workspace.Process, 
 	}
 	c.running++
 	rules.Hidden = c.hidden()
+	c.hidesDeep = c.hidesDeep || slices.ContainsFunc(rules.Hidden, c.isDeep)
 	rules.Pinned = c.watch.Begin()
 	for _, path := range rules.Pinned {
 		if dir := filepath.Dir(path); filepath.Base(dir) == ".git" && !slices.Contains(rules.Anchored, dir) {
@@ -268,6 +270,7 @@ func (c *cell) close() {
 	c.forgetIdle()
 	c.starting.Lock()
 	defer c.starting.Unlock()
+	c.setParked(false) // a late command must not start a helper on folders that are another cell's by then
 	c.helper.Close()
 	if c.confines() {
 		c.network.close()

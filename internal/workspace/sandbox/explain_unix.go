@@ -31,7 +31,7 @@ func (c *cell) explain(output string, failed bool) string {
 		return "The sandbox hides keys, logins and what a rule denies from commands." + wayOut
 	case has("pdate of config-file failed"):
 		return "Git changed the branch all the same; only its config, which is read-only in the sandbox, was not tidied."
-	case len(c.s.o.Own) > 0 && has("cannot lock ref", "Cannot save the current status", "cannot update the ref"):
+	case len(c.s.own) > 0 && has("cannot lock ref", "Cannot save the current status", "cannot update the ref"):
 		return "Of the repository's branches, tags and stash, only this worktree's branch can be changed from here. To set work aside, commit it." + wayOut
 	case has(": Read-only file system", "] Read-only file system", ": read-only file system", ": Device or resource busy"),
 		denied && c.backend != backendNamespaces: // which refuses a write in other words

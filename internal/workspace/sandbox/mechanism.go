@@ -24,7 +24,7 @@ This is a git worktree of your own: change files here, whatever paths you were g
 func (s *Sandbox) Mechanism() agent.Mechanism {
 	// By the first byte of the reply, nothing is waiting for the processor.
 	trace := &httptrace.ClientTrace{GotFirstResponseByte: func() { s.inside.prepare() }}
-	if len(s.o.Own) > 0 { // there may be many such, and not all will run a command
+	if len(s.own) > 0 { // there may be many such, and not all will run a command
 		trace.GotFirstResponseByte = nil
 	}
 	return agent.Mechanism{
@@ -38,7 +38,7 @@ func (s *Sandbox) Mechanism() agent.Mechanism {
 			if len(s.backends) > 0 {
 				text = section
 			}
-			if len(s.o.Own) > 0 {
+			if len(s.own) > 0 {
 				text += ownBranch
 			}
 			return strings.TrimSpace(text), nil, nil

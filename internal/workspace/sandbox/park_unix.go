@@ -3,9 +3,12 @@
 package sandbox
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"rein/internal/workspace"
 )
 
 // mostIdle is how many helpers one rein keeps with nothing to run. Each is a
@@ -39,7 +42,7 @@ func (c *cell) noteIdle() {
 func (c *cell) park() {
 	c.starting.Lock()
 	defer c.starting.Unlock()
-	if c.running > 0 || c.backend == backendSeatbelt || c.helper.Busy() || c.helper.Gone() {
+	if c.running > 0 || c.hidesDeep || c.backend == backendSeatbelt || c.helper.Busy() || c.helper.Gone() {
 		return
 	}
 	c.setParked(true)
@@ -47,14 +50,26 @@ func (c *cell) park() {
 	c.network.close()
 }
 
-// unpark needs starting. If it fails, the cell is gone, and its keeper makes another.
+// isDeep reports whether a command could rename a folder above a hidden path.
+// This helper's cover would move with it, and the next helper's would miss it.
+func (c *cell) isDeep(path string) bool {
+	return workspace.WithinAny(c.base.Writable, path) && !slices.Contains(c.base.Writable, filepath.Dir(path))
+}
+
+// unpark needs starting. If it fails, the cell stays parked for the next command:
+// a new one might confine less than the calls that are on their way were judged by.
 func (c *cell) unpark() error {
 	if !c.parked {
 		return nil
 	}
-	defer c.setParked(false)
+	c.helper.AwaitExit()                                // two overlays must not share a layer
 	removeTree(filepath.Join(c.store.tmpLayer, "work")) // it holds the mark that keeps a volatile overlay from being mounted again
-	return c.try(func() error { c.network.open.Store(true); return nil }) // the same helper has passed the self-test
+	// The same back end has passed the self-test.
+	if err := c.try(func() error { c.network.open.Store(true); return nil }); err != nil {
+		return fmt.Errorf("the sandbox cannot be started again: %w", err)
+	}
+	c.setParked(false)
+	return nil
 }
 
 func (c *cell) setParked(parked bool) {

@@ -33,10 +33,6 @@ type Options struct {
 	// MayConnect decides whether a command may reach host:port, and may ask the
 	// user. A port of this machine has the host "localhost". The error says why not.
 	MayConnect func(ctx context.Context, host string, port int) error
-	// Shared are the parts of a worktree's git folder that are other checkouts'
-	// too, such as the branches. They are read-only but for the folders in Own,
-	// where the back end can do that.
-	Shared, Own []string
 }
 
 // The values of sandbox.backend.
@@ -58,6 +54,8 @@ type Sandbox struct {
 	noBackend error
 	passEnv   []string
 	notes     notes
+
+	shared, own []string // see Share
 
 	life  context.Context
 	close context.CancelFunc
@@ -152,9 +150,22 @@ func (s *Sandbox) InForce(ctx context.Context) bool {
 // Off reports whether the user has asked for unconfined commands.
 func (s *Sandbox) Off() bool { return s.o.Off }
 
-// HoldsShared reports whether commands really cannot change [Options.Shared].
+// Share names the parts of a worktree's git folder that are other checkouts' too,
+// such as the branches. They are read-only but for the folders in own, where the
+// back end can do that. It comes before the first command and [Sandbox.Mechanism].
+func (s *Sandbox) Share(shared, own []string) { s.shared, s.own = shared, own }
+
+// HoldsShared reports whether commands really cannot change what is shared.
 func (s *Sandbox) HoldsShared(ctx context.Context) bool {
-	return len(s.o.Shared) > 0 && s.InForce(ctx) && s.inside.current().canSubtract()
+	return len(s.shared) > 0 && s.InForce(ctx) && s.inside.current().canSubtract()
+}
+
+// isOthers reports whether path lies beside one of the worktree's own folders, as
+// the files of other worktrees do. The shared folder around both lasts as long as they.
+func (s *Sandbox) isOthers(path string) bool {
+	return !workspace.WithinAny(s.own, path) && slices.ContainsFunc(s.own, func(own string) bool {
+		return slices.Contains(s.shared, filepath.Dir(own)) && workspace.Within(filepath.Dir(own), path)
+	})
 }
 
 func (s *Sandbox) warn(why error) {

@@ -72,6 +72,8 @@ type Helper struct {
 	Proxy net.Listener
 	// Overlaid holds those of the overlays that could be made.
 	Overlaid []string
+	// AwaitExit returns once the process is no more, and with it its mounts.
+	AwaitExit func()
 
 	config Config
 	wire   *wire
@@ -84,11 +86,13 @@ type Helper struct {
 
 // Start starts a helper, and returns once it is set up or ctx has ended.
 func Start(ctx context.Context, c Config) (*Helper, error) {
-	w, abort, err := launch(c.Backend)
+	w, process, err := launch(c.Backend)
 	if err != nil {
 		return nil, err
 	}
 	h := &Helper{config: c, wire: w, running: map[int]*Process{}}
+	h.AwaitExit = sync.OnceFunc(func() { _, _ = process.Wait() }) // its socket tells of its end
+	go h.AwaitExit()
 	go w.serve(h.handle)
 	defer context.AfterFunc(ctx, func() { w.conn.Close() })()
 	lists := append(c.Rules.lists(), []string{string(c.Backend), c.Home, c.Layers, c.TmpLayer}, c.Overlays)
@@ -99,15 +103,16 @@ func Start(ctx context.Context, c Config) (*Helper, error) {
 		closeAll(ready.files)
 	}
 	if err != nil {
-		abort() // or it would go on setting itself up, and making folders, after rein has gone
+		_ = process.Kill() // or it would go on setting itself up, and making folders, after rein has gone
+		h.AwaitExit()
 		h.Close()
 		return nil, err
 	}
 	return h, nil
 }
 
-// launch starts the process. abort returns once it has been killed.
-func launch(backend Backend) (w *wire, abort func(), err error) {
+// launch starts the process.
+func launch(backend Backend) (*wire, *os.Process, error) {
 	path, attributes, err := launchAttributes(backend)
 	if err != nil {
 		return nil, nil, err
@@ -122,20 +127,17 @@ func launch(backend Backend) (w *wire, abort func(), err error) {
 		return nil, nil, err
 	}
 	defer theirs.Close()
+	w, err := newWire(ours)
+	if err != nil {
+		return nil, nil, err
+	}
 	process, err := os.StartProcess(path, []string{processName}, &os.ProcAttr{
 		Dir: "/", Env: []string{marker + "=1", "GOMAXPROCS=2"}, Files: []*os.File{null, null, null, theirs}, Sys: attributes,
 	})
 	if err != nil {
-		ours.Close()
-		return nil, nil, err
+		w.conn.Close()
 	}
-	wait := sync.OnceValues(process.Wait)
-	go wait() //nolint:errcheck // Its socket tells of its end.
-	w, err = newWire(ours)
-	return w, func() {
-		_ = process.Kill() // it may have ended by itself
-		_, _ = wait()
-	}, err
+	return w, process, err
 }
 
 func socketPair() (a, b *os.File, err error) {

@@ -138,7 +138,7 @@ func (j *landlockJail) newThread(readable []string) (thread, error) {
 		mayList:             {"/"},
 		mayRead:             slices.Concat(readable, j.rules.Readable),
 		mayRead | mayChange: devices,
-		mayWrite:            append([]string{"/dev/shm"}, j.rules.Writable...),
+		mayWrite:            append([]string{"/dev/shm"}, j.rules.grants()...),
 	} {
 		for _, path := range paths {
 			grant(ruleset, path, rights)

@@ -75,7 +75,7 @@ func buildTree(c Config) (overlays map[string]int, err error) {
 	for _, path := range c.Rules.Readable {
 		b.bind(path, readOnly)
 	}
-	for _, path := range c.Rules.Writable {
+	for _, path := range c.Rules.grants() {
 		b.bind(path, harmless)
 	}
 	for _, path := range c.Rules.Hidden { // the rest need no mount points in them, and are left to the mountJail
@@ -94,6 +94,14 @@ func buildTree(c Config) (overlays map[string]int, err error) {
 		return nil, err
 	}
 	return overlays, b.attach()
+}
+
+// grants returns the writable folders, less any inner one in whose way a command
+// has put a link since the rules were made.
+func (r Rules) grants() []string {
+	return slices.DeleteFunc(slices.Clone(r.Writable), func(path string) bool {
+		return workspace.WithinAny(r.Writable, filepath.Dir(path)) && workspace.Real(path) != path
+	})
 }
 
 func holdsGrant(r Rules, dir string) bool {

@@ -136,8 +136,13 @@ type notification struct {
 	receivedOn int // not the kernel's
 }
 
+// ioctl tries again after a signal. The kernel does not, if that came while it
+// waited for the filter's lock, and a call that gets no answer waits for ever.
 func ioctl(fd int, request uintptr, argument unsafe.Pointer) (int, error) {
-	result, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(argument))
+	result, errno := uintptr(0), unix.EINTR
+	for errno == unix.EINTR {
+		result, _, errno = unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(argument))
+	}
 	if errno != 0 {
 		return 0, errno
 	}

@@ -33,6 +33,9 @@ type Options struct {
 	Report func(note string)
 	// Busy reports whether a process that a command has left behind may be running.
 	Busy func() bool
+	// Sealed reports whether a back end that can pin keeps a path read-only as it
+	// is, so that it needs neither a pin nor a check. It may be nil.
+	Sealed func(path string) bool
 	// Stop cuts the first scan short, for a rein that ends before it is needed.
 	Stop <-chan struct{}
 }
@@ -223,7 +226,7 @@ func (w *Watch) acceptTop() {
 	paths := slices.Concat(w.o.Boundary.Protected, controls(w.o.Boundary.Writable))
 	w.pinned = map[string]uint64{}
 	for _, path := range w.o.Boundary.Protected {
-		if info, err := os.Lstat(path); w.canPin && err == nil && info.Mode().Type() != os.ModeSymlink {
+		if info, err := os.Lstat(path); w.canPin && err == nil && !w.sealed(path) && info.Mode().Type() != os.ModeSymlink {
 			w.pinned[path] = inodeOf(filepath.Dir(path))
 		}
 	}
@@ -241,6 +244,9 @@ func (w *Watch) checkTop() {
 func (w *Watch) loose(paths []string) []string {
 	roots := w.o.roots()
 	return slices.DeleteFunc(union(paths), func(path string) bool {
+		if w.sealed(path) {
+			return true
+		}
 		for pin, parent := range w.pinned {
 			if workspace.Within(pin, path) && parent == inodeOf(filepath.Dir(pin)) {
 				return true
@@ -249,6 +255,8 @@ func (w *Watch) loose(paths []string) []string {
 		return !workspace.WithinAny(roots, path)
 	})
 }
+
+func (w *Watch) sealed(path string) bool { return w.canPin && w.o.Sealed != nil && w.o.Sealed(path) }
 
 func inodeOf(path string) uint64 {
 	var stat unix.Stat_t
