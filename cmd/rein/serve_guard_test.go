@@ -20,7 +20,7 @@ import (
 
 func TestServeLetsInOnlyItsOwn(tt *testing.T) {
 	t := serveTrial(tt)
-	s := serveStart(t, "--allow-host", "Agents.Test")
+	s := serveStart(t, "--allow-host", "Agents.Test,192.0.2.7,2001:db8::7")
 	for path, item := range serveDescription().Get("paths").Map() {
 		for method := range item.Map() {
 			if method != "parameters" {
@@ -32,7 +32,7 @@ func TestServeLetsInOnlyItsOwn(tt *testing.T) {
 		s.call(401, "GET", "/v1/sessions", "", "Authorization", wrong)
 	}
 	s.call(401, "GET", "/v1/sessions?token="+s.token, "", "Authorization", "")
-	for _, host := range []string{"localhost:1", "LOCALHOST.", "[::1]:80", "agents.test"} {
+	for _, host := range []string{"localhost:1", "LOCALHOST.", "[::1]:80", "agents.test", "192.0.2.7:80", "[2001:db8::7]"} {
 		s.call(200, "GET", "/v1/sessions", "", "Host", host, "Origin", "https://"+host)
 	}
 	for _, host := range []string{"other.test", "localhost.other.test", "127.0.0.1.other.test", "192.0.2.1"} {
@@ -50,6 +50,14 @@ func TestServeLetsInOnlyItsOwn(tt *testing.T) {
 	s.stop(syscall.SIGTERM)
 	t.rein("serve", "token", "--new").exits(0)
 	serveStart(t).call(401, "GET", "/v1/sessions", "", "Authorization", "Bearer "+s.token)
+}
+
+func TestServeKeepsToItsSettingSources(tt *testing.T) {
+	t := serveTrial(tt)
+	t.put("~/.config/rein/settings.json", `{"permissions": {"defaultMode": "default"}}`)
+	t.put(".rein/settings.json", `{"permissions": {"defaultMode": "acceptEdits"}}`)
+	s := serveStart(t, "--trust", "--setting-sources", "user", "--allow-host", "192.0.2.7,2001:db8::7")
+	equal(t, s.follow(s.create(args{"prompt": "Go."})).idle().Get("permission_mode").Str, "default")
 }
 
 func TestServeRefusesBadRequests(tt *testing.T) {
@@ -123,6 +131,7 @@ func TestServeChecksItsFlags(tt *testing.T) {
 		"--listen 0.0.0.0:0": "--insecure-http", "--listen :0": "--tls-cert", "--listen 7346": "a host and a port",
 		"--tls-cert file": "give both", "--tls-cert file --tls-key file": "PEM", "--daily-budget-usd NaN": "above 0",
 		"--max-sessions 0": "1 or more", "--idle 0s": "more than 0", "--permission-mode any": "not a permission mode",
+		"--allow-host https://agents.test": "no scheme",
 	} {
 		e := t.rein(append([]string{"serve", "--listen", "127.0.0.1:0"}, strings.Fields(flags)...)...)
 		t.has(e.stderr, cure)

@@ -50,6 +50,14 @@ func TestServeWorksOnABranch(tt *testing.T) {
 	s.stop(syscall.SIGTERM)
 }
 
+func TestServeSaysThatWorkIsNotOnTheBranch(tt *testing.T) {
+	t := serveTrial(tt, llmtest.Use(bash(`echo two >new.txt; touch "$(git rev-parse --git-common-dir)/$(git symbolic-ref HEAD).lock"`)))
+	s := serveStart(t, "--dangerously-skip-permissions")
+	notices := s.follow(s.create(args{"prompt": "Go."})).idle().Get("notices").Raw
+	t.has(notices, "could not be committed")
+	t.lacks(notices, "The work goes to")
+}
+
 func TestServeWorksInPlaceWithoutGit(tt *testing.T) {
 	t := newTrial(tt)
 	t.model.Play(llmtest.Steps(serveWrite("new.txt", "two\n")))

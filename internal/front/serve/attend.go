@@ -10,6 +10,7 @@ import (
 
 	"rein"
 	"rein/agent"
+	"rein/internal/guard/limit"
 	"rein/llm"
 	"rein/session"
 )
@@ -282,7 +283,7 @@ func spentIn(path string) (usd float64) {
 			break // opening the session reports it
 		}
 		if request, ok := session.Spent.Of(r); ok {
-			usd += charge(request)
+			usd += limit.Dollars(request)
 		}
 	}
 	children, _ := session.Children(path).List("") // most have none

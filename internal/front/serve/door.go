@@ -41,11 +41,9 @@ func openDoor(ctx context.Context, cfg *config.Config, o Options) (*door, error)
 	if err != nil {
 		return nil, fmt.Errorf("--listen needs a host and a port, as in 127.0.0.1:7346: %w", err)
 	}
-	d := &door{exposed: !at.IP.IsLoopback(), names: []string{"localhost"}}
-	for _, name := range append(slices.Clone(o.Hosts), o.Listen) {
-		if name = hostName(name); name != "" && net.ParseIP(name) == nil {
-			d.names = append(d.names, name)
-		}
+	d := &door{exposed: !at.IP.IsLoopback()}
+	if d.names, err = ownNames(o); err != nil {
+		return nil, err
 	}
 	if o.CertFile != "" {
 		pair, err := tls.LoadX509KeyPair(o.CertFile, o.KeyFile)
@@ -72,6 +70,22 @@ func openDoor(ctx context.Context, cfg *config.Config, o Options) (*door, error)
 	return d, nil
 }
 
+// ownNames returns the names and the addresses that the options give the server.
+func ownNames(o Options) ([]string, error) {
+	names := []string{"localhost"}
+	if name := hostName(o.Listen); name != "" && net.ParseIP(name) == nil {
+		names = append(names, name)
+	}
+	for _, host := range o.Hosts {
+		name := hostName(host)
+		if name == "" || net.ParseIP(name) == nil && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "" {
+			return nil, fmt.Errorf("--allow-host is %q: give one name or address, as in agents.example.com, with no scheme and no *", host)
+		}
+		names = append(names, name)
+	}
+	return names, nil
+}
+
 func (d *door) url() string {
 	if d.tls != nil {
 		return "https://" + d.at.String()
@@ -81,6 +95,9 @@ func (d *door) url() string {
 
 // hostName returns the name or the address in host, which may have a port.
 func hostName(host string) string {
+	if ip := net.ParseIP(host); ip != nil { // of IPv6, whose end would pass for a port
+		return ip.String()
+	}
 	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: strings.TrimSpace(host)}).Hostname()), ".")
 }
 
@@ -90,7 +107,7 @@ func hostName(host string) string {
 func (d *door) knows(host string) bool {
 	name := hostName(host)
 	if ip, err := netip.ParseAddr(name); err == nil {
-		return d.exposed || ip.Unmap().IsLoopback()
+		return d.exposed || ip.Unmap().IsLoopback() || slices.Contains(d.names, name)
 	}
 	return slices.Contains(d.names, name) || d.tls != nil && d.tls.Leaf.VerifyHostname(name) == nil
 }

@@ -11,6 +11,7 @@ import (
 	"rein"
 	"rein/agent"
 	"rein/internal/clip"
+	"rein/internal/guard/limit"
 	"rein/llm"
 	"rein/session"
 )
@@ -70,9 +71,7 @@ func (h *hosted) warn(text string) {
 }
 
 func (h *hosted) notice(text string) {
-	if h.Branch == "" || !strings.Contains(text, h.Branch) { // where the work goes is among the facts
-		h.notices = append(h.notices[max(0, len(h.notices)+1-maxNotices):], text)
-	}
+	h.notices = append(h.notices[max(0, len(h.notices)+1-maxNotices):], text)
 }
 
 // mechanism ties the main agent to the server.
@@ -138,7 +137,9 @@ func (h *hosted) hear(a *rein.Agent, e agent.Event) {
 		q := questionFor(a, e, what)
 		h.update(func() { h.questions, h.Updated = append(h.questions, q), time.Now().UTC() })
 	case agent.Notice:
-		h.update(func() { h.notice(string(what)) })
+		if h.Worktree == "" || !strings.HasSuffix(string(what), "rein worktrees show "+h.Worktree) { // where the work goes is among the facts
+			h.update(func() { h.notice(string(what)) })
+		}
 	case agent.CallStarted:
 		if e.Child != nil {
 			h.follow(e, what.Tool+" "+clip.Line(what.Subject(a.Dir()), 200))
@@ -176,9 +177,9 @@ func (h *hosted) hearProgress(what any) {
 
 func (h *hosted) hearRecord(a *rein.Agent, e agent.Event, r *session.Record) {
 	if request, ok := session.Spent.Of(r); ok {
-		h.server.spend.add(charge(request))
-		mode := a.PermissionMode()
-		h.update(func() { h.USD, h.Mode, h.retrying = h.USD+charge(request), mode, "" })
+		usd, mode := limit.Dollars(request), a.PermissionMode()
+		h.server.spend.add(usd)
+		h.update(func() { h.USD, h.Mode, h.retrying = h.USD+usd, mode, "" })
 	}
 	switch {
 	case r.Type == string(agent.Stopped):

@@ -119,7 +119,7 @@ func Run(ctx context.Context, o Options) error {
 // configure reports now the faults that every session would meet later.
 func (s *server) configure() (err error) {
 	a := s.Agent
-	if s.cfg, err = config.Load(config.Options{Dir: a.Dir, Env: a.Env, Settings: a.Settings, Trust: a.Trust}); err != nil {
+	if s.cfg, err = config.Load(config.Options{Dir: a.Dir, Env: a.Env, Settings: a.Settings, Trust: a.Trust, Only: config.Only{Sources: a.SettingSources}}); err != nil {
 		return err
 	}
 	ws := s.cfg.Workspace()

@@ -16,7 +16,6 @@ import (
 
 	"rein/agent"
 	"rein/internal/textfile"
-	"rein/session"
 )
 
 // outOfBudget ends a run, and refuses a message, once the day's budget is spent.
@@ -117,14 +116,4 @@ func (s *spend) while(ctx context.Context) (context.Context, context.CancelFunc)
 		cancel()
 	}
 	return ctx, cancel
-}
-
-// charge is what a request counts for. As in a run's own budget, a million tokens
-// stand in for a dollar where the price is unknown.
-func charge(request session.Spend) float64 {
-	if request.USD != nil {
-		return *request.USD
-	}
-	u := request.Usage
-	return float64(10*(u.Input+u.Output+u.CacheWrite)+u.CacheRead) / 1e7
 }
