@@ -121,12 +121,16 @@ func Real(path string) string {
 }
 
 // Temp returns a folder for this workspace alone, made on first use and
-// removed by Close.
+// removed by Close. It is in the TMPDIR of Env, or else in the process's own.
 func (w *Workspace) Temp() (string, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.temp == "" {
-		dir, err := os.MkdirTemp("", "rein-")
+		parent := w.Getenv("TMPDIR")
+		if !filepath.IsAbs(parent) {
+			parent = os.TempDir()
+		}
+		dir, err := os.MkdirTemp(parent, "rein-")
 		if err != nil {
 			return "", err
 		}
