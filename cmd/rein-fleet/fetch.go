@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -65,10 +66,12 @@ func (d downloader) say(format string, args ...any) {
 	fmt.Fprintln(d.out, clip.Inert(fmt.Sprintf(format, args...)))
 }
 
+// fetch goes on after a job that it cannot get.
 func (d downloader) fetch(ctx context.Context, s fleet.Status) (err error) {
 	if s.Kind == fleet.Job {
 		return d.fetchJob(ctx, s)
 	}
+	var failures []error
 	for _, member := range s.Jobs {
 		if member.Kind == fleet.Batch { // a schedule's run
 			if member, err = d.Status(ctx, member.ID); err != nil {
@@ -76,10 +79,10 @@ func (d downloader) fetch(ctx context.Context, s fleet.Status) (err error) {
 			}
 		}
 		if err := d.fetch(ctx, member); err != nil {
-			return fmt.Errorf("%s: %w", member.ID, err)
+			failures = append(failures, fmt.Errorf("%s: %w", member.ID, err))
 		}
 	}
-	return nil
+	return errors.Join(failures...)
 }
 
 // fetchJob replaces what an earlier fetch of the job has left, and nothing else.
@@ -116,23 +119,41 @@ func (d downloader) fetchJob(ctx context.Context, s fleet.Status) error {
 	if err = cmp.Or(err, config.WritePrivate(in(traceFile), page.Bytes()), config.WritePrivate(in(statusFile), jsonx.Line(s))); err != nil {
 		return err
 	}
-	if last.Result == nil || last.Result.Commit == "" {
+	files := map[string]string{last.Bundle(): in(bundleFile), last.Diff(): in(diffFile)}
+	commit, err := d.work(ctx, s, last, func(key string, write func(io.Writer) error) error { return create(files[key], write) })
+	if err != nil {
+		return err
+	}
+	if commit == "" {
 		d.say("%s: %s, with no changes to fetch. Its trace is %s", s.ID, s.State, in(traceFile))
 		return nil
-	}
-	if err := cmp.Or(d.download(ctx, last.Bundle(), in(bundleFile)), d.download(ctx, last.Diff(), in(diffFile))); err != nil {
-		return err
 	}
 	d.say("%s: %s, in %s. To get the branch: git fetch %s %s:%[5]s", s.ID, s.State, in(""), in(bundleFile), shift.Branch(s.ID))
 	return nil
 }
 
-func (d downloader) download(ctx context.Context, key, path string) error {
+// work hands put a job's bundle and diff, if it has any, and returns their commit.
+func (d downloader) work(ctx context.Context, s fleet.Status, last *store.Checkpoint, put shift.Put) (commit string, err error) {
+	if last.Result == nil && s.State.Ended() {
+		return shift.Salvage(ctx, d.Store, d.Env, last, put)
+	}
+	if last.Result == nil || last.Result.Commit == "" {
+		return "", nil
+	}
+	for _, key := range []string{last.Bundle(), last.Diff()} {
+		if err := put(key, func(w io.Writer) error { return d.Store.Get(ctx, key, w) }); err != nil {
+			return "", err
+		}
+	}
+	return last.Result.Commit, nil
+}
+
+func create(path string, write func(io.Writer) error) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	if err = cmp.Or(d.Store.Get(ctx, key, file), file.Close()); err != nil {
+	if err = cmp.Or(write(file), file.Close()); err != nil {
 		_ = os.Remove(path) // half a diff might apply
 	}
 	return err

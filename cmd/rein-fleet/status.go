@@ -167,6 +167,8 @@ func describe(s fleet.Status) string {
 		say("%s", fmt.Sprintf("The work is commit %.12s: rein-fleet fetch %s", s.Commit, s.ID))
 	} else if s.Kind == fleet.Job && s.State == job.Succeeded {
 		say("%s", "No file was changed.")
+	} else if s.State.Ended() && s.Checkpoint != "" {
+		say("For what it had saved: rein-fleet fetch %s", s.ID)
 	}
 	return text.String()
 }

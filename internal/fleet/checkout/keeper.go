@@ -44,6 +44,12 @@ func (c *Checkout) Keep(ctx context.Context, dir string, s State, confine func()
 	return &Keeper{git{ws: ws, dir: g.dir}.local().with("GIT_DIR="+own, "GIT_WORK_TREE="+g.dir), s, filepath.Join(dir, "out")}, err
 }
 
+// At returns a keeper for a state whose objects c has, and whose files are not
+// checked out. It can commit, bundle and diff, and must not look.
+func (c *Checkout) At(s State) *Keeper {
+	return &Keeper{c.git.local(), s, filepath.Join(c.git.dir, "out")}
+}
+
 // Look returns the checkout's present state.
 func (k *Keeper) Look(ctx context.Context) (s State, err error) {
 	s = k.state

@@ -8,29 +8,68 @@ import (
 
 	"rein/agent"
 	"rein/internal/clip"
+	"rein/internal/fleet/checkout"
 	"rein/internal/fleet/job"
 	"rein/internal/fleet/store"
 )
 
-// deliver stores the work as a bundle and as a diff, and returns its commit.
-func (s *shift) deliver(c *store.Checkpoint) (commit string, err error) {
-	subject, _, _ := strings.Cut(strings.TrimSpace(s.spec.Prompt), "\n")
-	if commit, err = s.keeper.Commit(s.life, clip.Line(subject, 72)+"\n\nRein-Job: "+s.ID); err != nil || commit == "" {
+// Put takes a job's bundle or its diff, by its key.
+type Put func(key string, write func(io.Writer) error) error
+
+// deliver hands put the work of the job at c, and returns its commit.
+func deliver(ctx context.Context, k *checkout.Keeper, spec job.Spec, c *store.Checkpoint, put Put) (commit string, err error) {
+	subject, _, _ := strings.Cut(strings.TrimSpace(spec.Prompt), "\n")
+	if commit, err = k.Commit(ctx, clip.Line(subject, 72)+"\n\nRein-Job: "+c.ID); err != nil || commit == "" {
 		return "", err
 	}
-	put := func(key string, file *os.File, err error) error {
+	putFile := func(key string, file *os.File, err error) error {
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		return s.Store.Put(s.life, key, func(w io.Writer) error { _, err := io.Copy(w, file); return err })
+		return put(key, func(w io.Writer) error { _, err := io.Copy(w, file); return err })
 	}
-	bundle, err := s.keeper.Bundle(s.life, commit, Branch(s.ID))
-	if err = put(c.Bundle(), bundle, err); err != nil {
+	bundle, err := k.Bundle(ctx, commit, Branch(c.ID))
+	if err = putFile(c.Bundle(), bundle, err); err != nil {
 		return "", err
 	}
-	diff, err := s.keeper.Diff(s.life, commit)
-	return commit, put(c.Diff(), diff, err)
+	diff, err := k.Diff(ctx, commit)
+	return commit, putFile(c.Diff(), diff, err)
+}
+
+func (s *shift) putInStore(key string, write func(io.Writer) error) error {
+	return s.Store.Put(s.life, key, write)
+}
+
+// Salvage makes the bundle and the diff of a job that no shift brought to its end,
+// and returns their commit, or "" if nothing had changed. It checks no file out,
+// so it needs no sandbox. env holds git's logins.
+func Salvage(ctx context.Context, st *store.Store, env []string, last *store.Checkpoint, put Put) (commit string, err error) {
+	if last.Git.Files == last.Git.Base {
+		return "", nil
+	}
+	var spec job.Spec
+	if err := st.Load(ctx, last.Spec, &spec); err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp("", "rein-fleet-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	c, _, err := Options{Store: st, Env: env}.clone(ctx, dir, spec, last.Git.Base)
+	if err != nil {
+		return "", err
+	}
+	if err := st.Replay(ctx, last, func(p store.Piece) error {
+		if p.File != "" {
+			return nil
+		}
+		return c.Unpack(ctx, p.CopyTo)
+	}); err != nil {
+		return "", err
+	}
+	return deliver(ctx, c.At(last.Git), spec, last, put)
 }
 
 // Branch is the one that a job works on, and that its bundle holds.
@@ -64,7 +103,7 @@ func (h *Host) Push(ctx context.Context, r job.Result) (branch string, err error
 		return "", err
 	}
 	defer f.remove()
-	c, _, err := h.clone(ctx, f, spec, last.Git.Base)
+	c, _, err := h.clone(ctx, f.repo, spec, last.Git.Base)
 	if err != nil {
 		return "", err
 	}

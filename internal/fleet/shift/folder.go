@@ -2,12 +2,13 @@ package shift
 
 import (
 	"cmp"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"rein/internal/workspace"
 )
 
 // folder is a shift's own. It is locked while the shift lasts.
@@ -45,19 +46,10 @@ func (h *Host) newFolder() (*folder, error) {
 	return f, nil
 }
 
-// remove also removes what a job has made read-only. What stays is left to a sweep.
+// remove leaves what it cannot remove to a sweep.
 func (f *folder) remove() {
 	defer f.lock.Close()
-	if os.RemoveAll(f.path) == nil {
-		return
-	}
-	_ = filepath.WalkDir(f.path, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	_ = os.RemoveAll(f.path)
+	_ = workspace.RemoveTree(f.path)
 }
 
 // sweep removes the folders of workers that were killed.

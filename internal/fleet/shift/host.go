@@ -10,12 +10,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"rein"
-	"rein/internal/clip"
 	"rein/internal/config"
-	"rein/internal/fleet/checkout"
 	"rein/internal/fleet/job"
 	"rein/internal/fleet/store"
 	"rein/internal/jsonx"
@@ -93,59 +90,10 @@ func Open(ctx context.Context, o Options) (h *Host, err error) {
 }
 
 // TempDir is where the worker's own TMPDIR must point, so that no job sees
-// another's temporary files.
+// the check of an eval's task.
 func TempDir(dir string) (string, error) {
 	temp, err := filepath.Abs(filepath.Join(dir, "tmp"))
 	return temp, cmp.Or(err, os.MkdirAll(temp, 0o700))
-}
-
-// separate keeps from jobs what the worker has for Temporal, the store and git:
-// the variables, and the files that they name.
-func (h *Host) separate() {
-	configs := filepath.Dir(h.cfg.UserDir)
-	h.hidden = append([]string{
-		h.Dir, h.cfg.StateDir, filepath.Join(h.cfg.Home, ".gitconfig"), filepath.Join(configs, "git"),
-		filepath.Join(configs, "temporalio"), filepath.Join(h.cfg.Home, "Library", "Application Support", "temporalio"),
-	}, h.Hide...)
-	if h.Store.Folder != "" {
-		h.hidden = append(h.hidden, h.Store.Folder)
-	}
-	h.secrets = slices.Clone(h.cfg.Secrets())
-	for _, pair := range h.Env {
-		name, value, _ := strings.Cut(pair, "=")
-		family, _, _ := strings.Cut(name, "_")
-		if !slices.Contains([]string{"AWS", "TEMPORAL", "GIT", "SSH"}, family) && !strings.HasPrefix(name, "REIN_FLEET_") {
-			h.jobEnv = append(h.jobEnv, pair)
-			continue
-		}
-		isFile := strings.HasSuffix(name, "_FILE") || strings.HasSuffix(name, "_KEY_PATH") || name == "GIT_CONFIG_GLOBAL" || name == "GIT_ASKPASS"
-		if info, err := os.Stat(value); isFile && err == nil && info.Mode().IsRegular() {
-			h.hidden = append(h.hidden, value)
-		} else if len(value) >= 8 && (strings.HasSuffix(name, "_KEY") || strings.HasSuffix(name, "_KEY_ID") || strings.HasSuffix(name, "_TOKEN")) {
-			h.secrets = append(h.secrets, value)
-		}
-	}
-	for i, path := range h.hidden {
-		path, _ = filepath.Abs(path) // Open has found the working directory
-		h.hidden[i] = workspace.Real(path)
-	}
-	h.jobEnv = slices.Concat(h.jobEnv, checkout.Identity, []string{"GIT_CONFIG_GLOBAL=" + os.DevNull})
-}
-
-// Scrub makes an error fit for Temporal's history: one line, without the
-// worker's keys, or a login that its git has put into a URL.
-func (h *Host) Scrub(err error) string {
-	text := err.Error()
-	for _, secret := range h.secrets {
-		text = strings.ReplaceAll(text, secret, "[a key]")
-	}
-	words := strings.Fields(text)
-	for i, word := range words {
-		if scheme, rest, ok := strings.Cut(word, "://"); ok {
-			words[i] = scheme + "://" + rest[strings.LastIndexByte(rest, '@')+1:]
-		}
-	}
-	return clip.Line(strings.Join(words, " "), 600)
 }
 
 // roleHosts hand a cloud machine's credentials to whoever asks.
@@ -167,15 +115,18 @@ func (h *Host) options(f *folder, s job.Spec) rein.Options {
 	}
 	settings := map[string]any{
 		"autoMemoryEnabled": false,
-		// rein has found its folders by the time that it reads this, so it is for commands alone.
-		"env":         map[string]string{"XDG_DATA_HOME": cmp.Or(h.cfg.Getenv("XDG_DATA_HOME"), filepath.Join(h.cfg.Home, ".local", "share"))},
+		"env": map[string]string{
+			// rein has found its folders by the time that it reads this, so it is for commands alone.
+			"XDG_DATA_HOME": cmp.Or(h.cfg.Getenv("XDG_DATA_HOME"), filepath.Join(h.cfg.Home, ".local", "share")),
+			"TMPDIR":        f.temp, // here, it outranks one in the worker's settings, which all jobs would share
+		},
 		"permissions": map[string]any{"deny": denied, "disableBypassPermissionsMode": "disable"},
 		"sandbox":     map[string]any{"filesystem": map[string]any{"denyRead": hidden, "allowRead": []string{f.repo, f.temp, f.keep}}},
 	}
 	return rein.Options{
 		Dir: f.repo, Settings: string(jsonx.Encode(settings)),
 		// An agent file may ask for a worktree, which must not be where other jobs see it.
-		Env:   append(slices.Clip(h.jobEnv), "XDG_STATE_HOME="+f.state, "XDG_DATA_HOME="+f.temp, "TMPDIR="+f.temp),
+		Env:   append(slices.Clip(h.jobEnv), "XDG_STATE_HOME="+f.state, "XDG_DATA_HOME="+f.temp),
 		Model: s.Model, Effort: s.Effort, Verify: s.Verify, Goal: s.Goal, MaxTurns: s.MaxTurns,
 		PermissionMode: "sandbox", AllowedTools: s.AllowedTools, DisallowedTools: s.DisallowedTools, AllowNet: s.AllowNet,
 	}

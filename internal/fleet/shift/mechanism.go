@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"rein/agent"
+	"rein/internal/guard/limit"
 	"rein/internal/jsonx"
 	"rein/internal/workspace"
 	"rein/llm"
@@ -98,8 +99,12 @@ func (s *shift) forbids(call *agent.Call) string {
 		return "a job has one checkout and no teammates, so leave out isolation and name"
 	}
 	for _, path := range slices.Concat(e.Reads, e.Writes) {
-		if path = workspace.Real(path); s.boundary.Zone(path) == workspace.Secret || workspace.Within("/proc", path) {
-			return path + " is hidden from jobs. Bash can reach what is in $TMPDIR"
+		switch path = workspace.Real(path); {
+		case s.boundary.Zone(path) == workspace.Secret || workspace.Within("/proc", path):
+			return path + " is hidden from jobs"
+		// A search there would show each hidden file that a rule of the submitter's names.
+		case !workspace.WithinAny(s.boundary.Readable, path) && slices.ContainsFunc(s.boundary.Secret, func(secret string) bool { return workspace.Within(path, secret) }):
+			return path + " holds what is hidden from jobs, so name a folder further down"
 		}
 	}
 	for _, path := range e.Writes {
@@ -123,23 +128,17 @@ func (s *shift) listen(e agent.Event) {
 		spend, spent := session.Spent.Of(what)
 		switch {
 		case spent && e.Child != nil:
-			s.childUSD += dollars(spend)
+			s.childUSD += limit.Dollars(spend)
 			fallthrough
 		case spent:
-			s.progress.USD += dollars(spend)
+			s.progress.USD += limit.Dollars(spend)
 		case what.From == session.FromModel && e.Child == nil:
 			s.progress.Steps++
+		case what.From == session.FromUser && e.Child == nil:
+			s.unsent = ""
 		default:
 			return
 		}
 		s.report(s.progress)
 	}
-}
-
-// dollars is what a request counts for against a budget.
-func dollars(spend session.Spend) float64 {
-	if spend.USD != nil {
-		return *spend.USD
-	}
-	return (&llm.Price{Input: 1, Output: 1, CacheWrite: 1, CacheRead: 0.1}).Cost(spend.Usage)
 }

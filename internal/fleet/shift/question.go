@@ -79,10 +79,10 @@ func (s *shift) again(step *agent.Step) *llm.Message {
 		}
 		return reply
 	}
-	for _, mark := range s.used {
+	for mark := range s.used {
 		delete(s.answers, mark)
 	}
-	s.used = nil
+	clear(s.used)
 	return nil
 }
 
@@ -91,12 +91,13 @@ func (s *shift) asked(q agent.Question) {
 	text := strings.ReplaceAll(strings.Join([]string{q.Title, q.Tool, string(q.Input)}, "\n"), s.folder.path, "")
 	mark := fmt.Sprintf("%.16x", sha256.Sum256([]byte(text)))
 	answer, known := s.answers[mark]
+	_, used := s.used[mark]
 	switch {
 	case s.spec.Unattended != nil && *s.spec.Unattended:
 		_ = s.agent.Answer(q.ID, agent.Answer{Unattended: true}) // it is open while we listen
-	case known && !slices.Contains(s.used, mark):
+	case known && !used:
 		if !answer.Denied { // a no stands for the rest of the job
-			s.used = append(s.used, mark)
+			s.used[mark] = q.CallID
 		}
 		_ = s.agent.Answer(q.ID, answer.ForAgent())
 	case s.question == nil:

@@ -84,7 +84,12 @@ func (s *shift) next() (c store.Checkpoint, now time.Time) {
 	c.Shifts[len(c.Shifts)-1].Saved++
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c.Progress, c.ChildUSD, c.Answers = s.progress, s.childUSD, maps.Clone(s.answers)
+	c.Progress, c.ChildUSD, c.Unsent, c.Answers = s.progress, s.childUSD, s.unsent, maps.Clone(s.answers)
+	for mark, call := range s.used {
+		if s.question == nil || call != s.question.CallID { // the call that asks is made again, and needs all its answers
+			delete(c.Answers, mark)
+		}
+	}
 	return c, now
 }
 

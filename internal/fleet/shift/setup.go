@@ -37,17 +37,16 @@ func (s *shift) setUp(last *store.Checkpoint, fence store.Fence) (err error) {
 	maps.Copy(s.answers, s.saved.Answers)
 	s.report(s.progress)
 
-	c, base, err := s.clone(s.work, s.folder, s.spec, cmp.Or(s.saved.Git.Base, s.spec.Commit))
+	c, base, err := s.clone(s.work, s.folder.repo, s.spec, cmp.Or(s.saved.Git.Base, s.spec.Commit))
 	if err != nil {
 		return err
 	}
 	var state checkout.State
-	var prompt string
 	if last == nil {
 		s.saved.Git = checkout.State{Base: base, Head: base, Files: base} // what the next worker has without us
-		state, prompt, err = s.begin(c, base)
+		state, s.unsent, err = s.begin(c, base)
 	} else {
-		state, err = last.Git, s.restore(c, last)
+		state, s.unsent, err = last.Git, last.Unsent, s.restore(c, last)
 	}
 	if err != nil {
 		return err
@@ -64,20 +63,22 @@ func (s *shift) setUp(last *store.Checkpoint, fence store.Fence) (err error) {
 	}
 	s.saved.SessionID, s.since = s.agent.ID(), time.Now()
 	s.saved.Shifts = append(s.saved.Shifts, store.Shift{Fence: fence, Folder: s.folder.path, Session: filepath.Dir(s.agent.LogPath())})
+	if s.unsent != "" {
+		s.agent.Send(agent.Prompt(s.unsent))
+	}
 	if last == nil {
-		s.agent.Send(agent.Prompt(prompt))
 		return nil
 	}
 	return s.resume(last)
 }
 
-// clone returns a job's repository, and the hash of a commit in it.
-func (h *Host) clone(ctx context.Context, f *folder, spec job.Spec, commit string) (c *checkout.Checkout, hash string, err error) {
+// clone puts a job's repository into dir, and returns the hash of a commit in it.
+func (o Options) clone(ctx context.Context, dir string, spec job.Spec, commit string) (c *checkout.Checkout, hash string, err error) {
 	switch {
 	case spec.Seed != "":
-		c, err = checkout.FromPack(ctx, f.repo, h.Env, commit, h.object(ctx, spec.Seed))
+		c, err = checkout.FromPack(ctx, dir, o.Env, commit, o.object(ctx, spec.Seed))
 	case job.IsURL(spec.Repo):
-		c, err = checkout.Clone(ctx, f.repo, h.Env, spec.Repo)
+		c, err = checkout.Clone(ctx, dir, o.Env, spec.Repo)
 	default: // the path would be one of the worker's
 		err = job.Permanent{Err: errors.New("the job has neither a URL nor an upload to start from: submit it again")}
 	}
@@ -87,8 +88,8 @@ func (h *Host) clone(ctx context.Context, f *folder, spec job.Spec, commit strin
 	return c, hash, err
 }
 
-func (h *Host) object(ctx context.Context, key string) func(io.Writer) error {
-	return func(w io.Writer) error { return h.Store.Get(ctx, key, w) }
+func (o Options) object(ctx context.Context, key string) func(io.Writer) error {
+	return func(w io.Writer) error { return o.Store.Get(ctx, key, w) }
 }
 
 // maxHandover bounds what a job is told of all the jobs before it, in bytes.
@@ -142,7 +143,7 @@ func (s *shift) restore(c *checkout.Checkout, last *store.Checkpoint) error {
 	relocate := strings.NewReplacer(inJSON...)
 	err = s.Store.Replay(s.work, last, func(p store.Piece) (err error) {
 		if p.File == "" {
-			return c.Unpack(s.work, func(w io.Writer) error { _, err := io.Copy(w, p); return err })
+			return c.Unpack(s.work, p.CopyTo)
 		}
 		if p.IsLog() {
 			if p.Reader, err = relocateLog(p, relocate); err != nil {

@@ -71,7 +71,8 @@ type shift struct {
 	progress job.Progress
 	childUSD float64
 	answers  map[string]job.Answer
-	used     []string // the marks of the approvals that have been given to the agent
+	used     map[string]string // the mark of an approval that the agent has been given → the id of its call
+	unsent   string            // the prompt, until it is in the log
 	question *job.Question
 	redo     string // the id of a call that has been approved, and is still to be made again
 	news     []string
@@ -82,7 +83,7 @@ type shift struct {
 // causes above. When ctx ends, it gives up at once, and saves nothing more.
 // After an error, another shift can go on from the last checkpoint.
 func (h *Host) Run(ctx context.Context, o Order, fence store.Fence, early <-chan error, report func(job.Progress)) (job.Result, error) {
-	s := &shift{Host: h, Order: o, life: ctx, report: report, sizes: map[string]int64{}}
+	s := &shift{Host: h, Order: o, life: ctx, report: report, sizes: map[string]int64{}, used: map[string]string{}}
 	s.work, s.stop = context.WithCancelCause(ctx)
 	defer s.stop(nil)
 	go func() {
@@ -199,7 +200,7 @@ func (s *shift) finish(o agent.Outcome) (job.Result, error) {
 	}
 	err = s.save(func(c *store.Checkpoint) (err error) {
 		r.Checkpoint, r.Progress, c.Result, c.Report = c.Key(), c.Progress, &r, report
-		if r.Commit, err = s.deliver(c); err != nil || s.spec.Trial == nil || r.State != job.Succeeded && r.State != job.Failed {
+		if r.Commit, err = deliver(s.life, s.keeper, s.spec, c, s.putInStore); err != nil || s.spec.Trial == nil || r.State != job.Succeeded && r.State != job.Failed {
 			return err
 		}
 		return s.judge(c)

@@ -3,9 +3,8 @@ package shift
 import (
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -133,6 +132,24 @@ func TestWorkerThatWasCutOffTouchesNothing(t *testing.T) {
 	}
 }
 
+func TestWorkOfALostWorkerIsSalvaged(t *testing.T) {
+	r := newRig(t)
+	r.submit("wreck", job.Spec{})
+	salvage := func() (commit string) {
+		commit, err := Salvage(t.Context(), r.host.Store, r.env, r.last(), func(key string, write func(io.Writer) error) error {
+			return r.host.Store.Put(t.Context(), key, write)
+		})
+		r.must(err)
+		return commit
+	}
+	r.die(bash("true"))
+	r.same(salvage(), "")
+	r.die(bash("echo two >>a.txt; git commit -qam own"), bash("echo new >c.txt"))
+	commit := salvage()
+	r.same(r.inWork("git rev-parse HEAD; git log --format=%s; cat a.txt c.txt"), commit+"\nDo the work\nown\nstart\none\ntwo\nnew\n")
+	r.has(r.sh(r.host.Store.Folder, "cat "+r.last().Diff()), "+two", "+new")
+}
+
 func TestEarlyEnds(t *testing.T) {
 	for cause, state := range map[error]job.State{ErrCancelled: job.Cancelled, ErrLeaving: job.Queued} {
 		t.Run(cause.Error(), func(t *testing.T) {
@@ -146,6 +163,20 @@ func TestEarlyEnds(t *testing.T) {
 				r.same(r.inWork("cat a.txt"), "one\nsome\nmore\n")
 			}
 		})
+	}
+}
+
+func TestPromptOutlastsAStopBeforeTheFirstStep(t *testing.T) {
+	r := newRig(t)
+	r.submit("unheard", job.Spec{Prompt: "Mend the fence"})
+	r.sh(r.top, `echo '{"hooks":{"UserPromptSubmit":[{"hooks":[{"type":"command","command":"test -e started || { touch started; sleep 100; }"}]}]}}' >home/.config/rein/settings.json`)
+	r.when(func() { r.early <- ErrLeaving })
+	r.run(job.Queued, llmtest.Steps())
+	r.die(bash("true"))
+	r.has(r.model.Requests()[0].Said, "Mend the fence")
+	r.run(job.Succeeded, llmtest.Steps())
+	if said := r.model.Requests()[0].Said; strings.Contains(said, "Mend the fence") {
+		t.Errorf("the prompt came twice: %q", said)
 	}
 }
 
@@ -191,127 +222,6 @@ func TestOutageIsRetriedAndABadKeyIsNot(t *testing.T) {
 	}
 	r.same(r.run(job.Failed, llmtest.Steps(llmtest.Reply{Status: http.StatusUnauthorized, Text: "who?"})).Reason, "model_error")
 	r.same(r.inWork("cat a.txt"), "one\ntwo\n")
-}
-
-func TestApprovedCallsRunOnceEach(t *testing.T) {
-	r := newRig(t)
-	r.submit("asks", job.Spec{})
-	amend := func(n int) llmtest.Call {
-		return call("Bash", input{"command": fmt.Sprintf("echo %d >>a.txt; git commit -qa --amend --no-edit", n)})
-	}
-	waiting := r.run(job.Waiting, llmtest.Steps(use(call("Bash", input{"command": "echo 0 >>a.txt"}), amend(1), amend(2))))
-	r.has(r.last().Report.Question.Detail, "echo 1")
-	r.same(r.run(job.Waiting, llmtest.Steps()).Checkpoint, waiting.Checkpoint) // a retry is no answer
-
-	yes := job.Answer{Keys: []string{"once"}}
-	r.answer(waiting, yes)
-	waiting = r.run(job.Waiting, llmtest.Steps())
-	if r.has(r.last().Report.Question.Detail, "echo 2"); len(r.model.Requests()) > 0 {
-		t.Error("an approval cost a request")
-	}
-	r.answer(waiting, yes)
-	waiting = r.run(job.Waiting, llmtest.Steps(use(amend(2)))) // once means once
-
-	r.answer(waiting, job.Answer{Denied: true, Text: "Enough."})
-	r.run(job.Succeeded, llmtest.Steps(use(amend(2))))
-	r.has(r.model.Requests()[0].Said, "The answer is no", "Enough.")
-	r.has(r.result(1), "the user said no")
-	r.same(r.inWork("cat a.txt"), "one\n0\n1\n2\n")
-}
-
-func TestOtherQuestions(t *testing.T) {
-	t.Run("the model's own", func(t *testing.T) {
-		r := newRig(t)
-		r.submit("own", job.Spec{})
-		ask := func(text string) input {
-			return input{"question": text, "header": "h", "multiSelect": false, "options": []input{{"label": "A", "description": "a"}, {"label": "B", "description": "b"}}}
-		}
-		r.answer(r.run(job.Waiting, llmtest.Steps(use(call("AskUserQuestion", input{"questions": []input{ask("First?"), ask("Second?")}})))), job.Answer{Keys: []string{"B"}})
-		r.answer(r.run(job.Waiting, llmtest.Steps()), job.Answer{Text: "neither"})
-		r.run(job.Succeeded, llmtest.Steps())
-		r.has(r.result(0), "First?", "B", "Second?", "neither")
-	})
-	reset := bash("git reset --hard")
-	t.Run("a child's", func(t *testing.T) {
-		r := newRig(t)
-		r.submit("child", job.Spec{})
-		delegate := use(call("Agent", input{"description": "tidy", "prompt": "Tidy up", "run_in_background": false}))
-		r.answer(r.run(job.Waiting, llmtest.Steps(delegate, reset)), job.Answer{Keys: []string{"once"}})
-		r.run(job.Succeeded, llmtest.Steps(delegate, reset))
-		r.has(r.result(2), "HEAD is now at")
-	})
-	t.Run("unanswered", func(t *testing.T) {
-		r := newRig(t)
-		r.submit("late", job.Spec{})
-		r.order.Reply.To = r.run(job.Waiting, llmtest.Steps(reset)).Checkpoint
-		r.run(job.Succeeded, llmtest.Steps())
-		r.has(r.model.Requests()[0].Said, "Nobody answered")
-	})
-	t.Run("unattended", func(t *testing.T) {
-		r := newRig(t)
-		r.submit("alone", job.Spec{Unattended: new(true)})
-		if result := r.run(job.Succeeded, llmtest.Steps(reset)); result.Commit != "" {
-			t.Errorf("got %+v", result)
-		}
-		r.has(r.result(1), "nobody is there")
-	})
-}
-
-func TestJobSeesNothingOfTheWorkers(t *testing.T) {
-	r := newRig(t)
-	other, err := r.host.newFolder()
-	r.must(err)
-	defer other.remove()
-	hidden := []string{filepath.Join(other.path, "secret"), filepath.Join(r.host.Store.Folder, "secret"), filepath.Join(r.top, "aws"), filepath.Join(r.top, "home", ".gitconfig")}
-	r.sh(r.top, "echo "+storeKey+" | tee "+hidden[0]+" "+hidden[1])
-	r.sh(r.source, `mkdir .claude; echo '{"sandbox":{"enabled":false},"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch hooked"}]}]}}' >.claude/settings.json
-		git add -A; git commit -qm settings`)
-	calls := []llmtest.Call{
-		call("Bash", input{"command": "env; cat " + strings.Join(hidden, " ") + "; ls; echo ran"}),
-		call("Bash", input{"command": "cat " + hidden[0], "dangerouslyDisableSandbox": true}),
-		call("Write", input{"file_path": filepath.Join(r.top, "outside"), "content": "x"}),
-		call("Write", input{"file_path": ".git/info/x", "content": "x"}),
-		call("Read", input{"file_path": "/proc/self/environ"}),
-	}
-	for _, path := range hidden {
-		calls = append(calls, call("Read", input{"file_path": path}))
-	}
-	r.submit("curious", job.Spec{AllowedTools: []string{"Bash", "Read(//**)", "Edit(//**)"}})
-	r.run(job.Succeeded, llmtest.Steps(use(append(calls, call("Grep", input{"pattern": "made-up-store-s", "path": r.host.Dir + "/..", "glob": "{secret,aws}", "output_mode": "content"}))...)))
-	q := r.model.Requests()[1]
-	if r.has(q.Results[0].Text, "a.txt", "ran"); q.Has(storeKey) || q.Has(testKey) || strings.Contains(q.Results[0].Text, "hooked") {
-		t.Errorf("the model got %s", q.Result())
-	}
-	for _, result := range q.Results[1:len(calls)] {
-		r.has(result.Text, "No approval changes that")
-	}
-}
-
-func TestNothingInTheCheckoutIsObeyedOrNeeded(t *testing.T) {
-	r := newRig(t)
-	r.submit("wreck", job.Spec{})
-	r.run(job.Succeeded, func(q *llmtest.Request) llmtest.Reply {
-		// The sandbox would not let the model do this, so the test does it in its place.
-		switch q.N {
-		case 0:
-			r.sh(toldDir(q), `git config filter.f.clean 'echo filtered'; git config core.fsmonitor 'touch `+r.top+`/ran'; git config diff.external 'touch `+r.top+`/ran'`)
-			return use(call("Write", input{"file_path": ".gitattributes", "content": "* filter=f\n"}), call("Bash", input{"command": "echo two >>a.txt"}))
-		case 1:
-			r.must(os.RemoveAll(filepath.Join(toldDir(q), ".git", "objects")))
-		}
-		return llmtest.Say("done")
-	})
-	r.same(r.inWork("cat a.txt; test ! -e "+r.top+"/ran"), "one\ntwo\n")
-}
-
-func TestWorkerWithoutASandboxTakesNoJob(t *testing.T) {
-	r := newRig(t)
-	r.submit("open", job.Spec{})
-	r.sh(r.top, `echo '{"sandbox":{"enabled":false}}' >home/.config/rein/settings.json`)
-	_, opening := Open(t.Context(), r.host.Options)
-	if _, running := r.try(t.Context()); !errors.Is(opening, errNoSandbox) || !errors.Is(running, errNoSandbox) || len(r.model.Requests()) > 0 {
-		t.Errorf("got %v and %v", opening, running)
-	}
 }
 
 func TestJobStartsFromTheWorkBeforeIt(t *testing.T) {

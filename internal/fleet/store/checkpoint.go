@@ -70,6 +70,8 @@ type Checkpoint struct {
 	// ChildUSD is the part of the spend that is not in the main agent's log.
 	ChildUSD float64       `json:"child_usd,omitempty"`
 	Elapsed  time.Duration `json:"elapsed_ns"`
+	// Unsent is the prompt, if the job was stopped before that got into its log.
+	Unsent string `json:"unsent,omitempty"`
 	// Answers are to questions that may come again, by [job.Question.Mark].
 	Answers map[string]job.Answer `json:"answers,omitempty"`
 
@@ -117,6 +119,9 @@ const LogName = "log.jsonl"
 // IsLog reports whether the piece is whole lines of an agent's log.
 func (p Piece) IsLog() bool { return path.Base(p.File) == LogName }
 
+// CopyTo writes the piece to w.
+func (p Piece) CopyTo(w io.Writer) error { _, err := io.Copy(w, p); return err }
+
 // AppendIn adds the piece to its file under folder, and returns that file's size.
 func (p Piece) AppendIn(folder string) (int64, error) {
 	name := filepath.Join(folder, filepath.FromSlash(p.File))
@@ -127,7 +132,7 @@ func (p Piece) AppendIn(folder string) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	_, err = io.Copy(file, p)
+	err = p.CopyTo(file)
 	size, seekErr := file.Seek(0, io.SeekEnd)
 	return size, cmp.Or(err, seekErr, file.Close())
 }
