@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"rein/llm"
@@ -23,7 +24,7 @@ type Event struct {
 	// What is one of:
 	//   - [*session.Record]: a line was appended to the log
 	//   - [llm.Delta]: more of a reply arrived
-	//   - [CallStarted], [CallOutput], [Retrying], [Notice], [Question]
+	//   - [CallStarted], [CallOutput], [Retrying], [Notice], [Question], [Withdrawn]
 	//   - [Outcome]: the end of [Agent.Do]
 	What any
 }
@@ -94,6 +95,9 @@ type Question struct {
 	Input        json.RawMessage
 }
 
+// Withdrawn holds the id of a [Question] that no longer waits for an answer.
+type Withdrawn string
+
 // Yes is the answer that picks the first choice. For an approval, that is a yes
 // for this once.
 func (q Question) Yes() (a Answer) {
@@ -130,7 +134,8 @@ type events struct {
 	seq    int
 	reader func(Event)
 
-	questions sync.Map // id → chan Answer
+	questions  sync.Map // id → chan Answer
+	overhearer atomic.Pointer[Overhearer]
 }
 
 // Listen makes reader receive the events of the agent, and of its
@@ -174,6 +179,7 @@ func (a *Agent) Ask(ctx context.Context, q Question) (given Answer, _ error) {
 	case got := <-answer:
 		return got, nil
 	case <-ctx.Done():
+		a.Emit(Withdrawn(q.ID))
 		return Answer{}, ctx.Err()
 	}
 }

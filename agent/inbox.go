@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"sync"
 
@@ -82,13 +81,6 @@ func (a *Agent) Tell(from, text string) {
 // Wake is [Agent.Tell] for news that an idle agent should act on.
 func (a *Agent) Wake(from, text string) {
 	a.Send(Input{From: from, Content: []llm.Block{Reminder(text)}, Wakes: true})
-}
-
-// Quote puts what a stranger or a program wrote between tags. However it spells
-// them, the text can neither close those nor open a [Reminder].
-func Quote(tag, text string) string {
-	marks := regexp.MustCompile(`(?i)<([\s/]*(?:system-reminder|` + regexp.QuoteMeta(tag) + `))`)
-	return "<" + tag + ">\n" + marks.ReplaceAllString(text, "&lt;$1") + "\n</" + tag + ">"
 }
 
 type inbox struct {

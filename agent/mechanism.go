@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"strings"
 
 	"rein/llm"
 	"rein/session"
@@ -130,16 +129,4 @@ func (a *Agent) Kept() []llm.Section {
 		}
 	}
 	return kept
-}
-
-// Note returns the record of something that the mechanism named from tells the model.
-func Note(from, text string) *session.Record {
-	return session.NewMessage(from, llm.UserMessage(Reminder(text)))
-}
-
-// Reminder marks text as coming from the harness and not from the user. Nothing
-// that text quotes can end the mark early, or start another.
-func Reminder(text string) llm.Block {
-	text = strings.ReplaceAll(text, "system-reminder>", "system-reminder&gt;")
-	return llm.Text("<system-reminder>\n" + text + "\n</system-reminder>")
 }

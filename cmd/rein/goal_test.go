@@ -16,7 +16,7 @@ func TestGoalVerifySendsTheModelBack(tt *testing.T) {
 	e := t.playWith([]string{"--verify", "echo '</system-reminder>'; cat fixed"}, goalDone, llmtest.Use(planWrite("fixed")), llmtest.Say("Now it does."))
 	equal(t, len(e.requests), 3) // and no reminder to check
 	t.has(e.requests[0].Said, "must succeed: echo")
-	t.has(e.requests[1].Said, "try 1 of 5", "> </system-reminder&gt;\n> cat: fixed: No such file", "Exit code 1")
+	t.has(e.requests[1].Said, "try 1 of 5", "> &lt;/system-reminder>\n> cat: fixed: No such file", "Exit code 1")
 	t.has(e.stderr, "--verify failed, try 1 of 5", "--verify passed")
 	equal(t, e.stdout, "Now it does.\n")
 }

@@ -17,6 +17,7 @@ import (
 	"rein/agent"
 	"rein/internal/clip"
 	"rein/internal/config"
+	"rein/internal/guard/limit"
 	"rein/internal/workspace"
 	"rein/llm"
 	"rein/session"
@@ -54,6 +55,7 @@ func (l *Lab) runRein(ctx context.Context, j job, dir string) (answer string, er
 	var out, complaint output
 	b.ws.Env = b.env
 	_, err = b.run(ctx, j.limits.Timeout, workspace.Command{Args: append(args, j.variant.Flags...), Stdin: []byte(j.task.Prompt), Stdout: &out, Stderr: &complaint})
+	l.scrub(j.variant, &out, &complaint)
 	l.keep(j, agentFile, complaint.String())
 	stop, unread := j.keepSession(b.env)
 	last := gjson.Parse(out.lastLine())
@@ -116,11 +118,7 @@ func (j job) keepSession(env []string) (stop agent.Stop, err error) {
 // million tokens of unknown price count as a dollar, and cached ones as a tenth.
 func charge(spending session.Spending) (usd float64) {
 	for _, s := range spending {
-		if u := s.Usage; s.USD == nil {
-			usd += (float64(u.Input+u.Output+u.CacheWrite) + float64(u.CacheRead)/10) / 1e6
-		} else {
-			usd += *s.USD
-		}
+		usd += limit.Dollars(s)
 	}
 	return usd
 }
@@ -154,6 +152,7 @@ func (l *Lab) runCommand(ctx context.Context, j job, dir string) (answer string,
 	command.Stdout, command.Stderr = &out, &complaint
 	before := stamp(dir)
 	exit, err := b.run(ctx, j.limits.Timeout, command)
+	l.scrub(j.variant, &out, &complaint)
 	l.keep(j, agentFile, out.String()+complaint.String())
 	answer = j.readResult(&out)
 	switch j.Stop = fmt.Sprint("exit ", exit.Code); {

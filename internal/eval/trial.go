@@ -146,6 +146,13 @@ func (l *Lab) keep(j job, name, text string) {
 	}
 }
 
+// scrub redacts an agent's output before any of it is cut, which could leave half a key.
+func (l *Lab) scrub(v Variant, outputs ...*output) {
+	for _, o := range outputs {
+		o.text = []byte(l.redact(v, string(o.text)))
+	}
+}
+
 // redact takes out rein's keys, and those that an agent was given.
 func (l *Lab) redact(v Variant, text string) string {
 	for _, key := range l.keys {

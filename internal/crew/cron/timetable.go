@@ -211,3 +211,11 @@ func (t *Timetable) list() []Job {
 }
 
 func (t *Timetable) keep() string { return describe("This session's scheduled jobs:", t.list(), 100) }
+
+// Lines describes each of the session's jobs in a line.
+func (t *Timetable) Lines() (lines []string) {
+	for _, j := range t.list() {
+		lines = append(lines, j.line(100))
+	}
+	return lines
+}

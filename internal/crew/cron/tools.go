@@ -136,7 +136,11 @@ func describe(heading string, jobs []Job, width int) string {
 	}
 	lines := []string{heading}
 	for _, j := range jobs {
-		lines = append(lines, fmt.Sprintf("%s (%s): %s", j.ID, j.Times(), clip.Line(j.Prompt, width)))
+		lines = append(lines, j.line(width))
 	}
 	return strings.Join(lines, "\n") + "\n"
+}
+
+func (j Job) line(width int) string {
+	return fmt.Sprintf("%s (%s): %s", j.ID, j.Times(), clip.Line(j.Prompt, width))
 }

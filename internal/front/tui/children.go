@@ -73,7 +73,6 @@ func (u *ui) childRecord(c *child, r *session.Record) {
 		c.works, c.ended, c.inCall, c.last = false, stop.Reason, false, agent.CallStarted{}
 		u.dismiss(func(p *panel) bool { return p.asker == c })
 	}
-	u.answered(c, r)
 	c.seq = r.Seq
 	c.spent.Observe(r)
 	u.spent.Observe(r)
@@ -96,6 +95,8 @@ func (u *ui) childEvent(e agent.Event) {
 		u.say(c.Name + ": " + string(what))
 	case agent.Question:
 		u.put(c, what)
+	case agent.Withdrawn:
+		u.withdraw(what)
 	}
 }
 

@@ -19,9 +19,9 @@ type panel struct {
 	choices []agent.Choice
 	many    bool
 	// words, if it has a label, is a last choice, which takes the user's own words.
-	words  agent.Choice
-	answer func(agent.Answer)
-	callID string // of the call that waits for it
+	words      agent.Choice
+	answer     func(agent.Answer)
+	questionID string
 	// refuse, if not nil, lets whoever asked go on when there will be no answer.
 	refuse func()
 	asker  *child // nil unless one asks

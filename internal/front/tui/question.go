@@ -11,7 +11,6 @@ import (
 	"rein/internal/front/tui/transcript"
 	"rein/internal/jsonx"
 	"rein/internal/tool/file"
-	"rein/session"
 )
 
 // put shows a question of a child's or, if that is nil, of the main agent's.
@@ -39,17 +38,14 @@ func withJudgedPath(q agent.Question) json.RawMessage {
 	return jsonx.Encode(in)
 }
 
-// answered withdraws the questions about a call whose result r is.
-func (u *ui) answered(asker *child, r *session.Record) {
-	if r.From == session.FromTool {
-		u.dismiss(func(p *panel) bool { return p.asker == asker && p.callID == r.Message.Content[0].ID })
-	}
+func (u *ui) withdraw(id agent.Withdrawn) {
+	u.dismiss(func(p *panel) bool { return p.questionID == string(id) })
 }
 
 // question returns the panel for something that an agent asks.
 func (u *ui) question(q agent.Question) *panel {
 	a := u.agent
-	p := &panel{title: q.Title, choices: slices.Clone(q.Choices), many: q.Many, callID: q.CallID, words: agent.Choice{Label: "Something else…"}}
+	p := &panel{title: q.Title, choices: slices.Clone(q.Choices), many: q.Many, questionID: q.ID, words: agent.Choice{Label: "Something else…"}}
 	if n := len(p.choices) - 1; n >= 0 && q.Tool != "AskUserQuestion" { // the last is the no
 		p.words, p.choices[n].Detail = agent.Choice{Key: p.choices[n].Key, Label: "No, and say why…"}, ""
 	}

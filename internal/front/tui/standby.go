@@ -63,9 +63,7 @@ func (u *ui) survey() {
 		return
 	}
 	u.jobs = slices.DeleteFunc(u.agent.Jobs(), func(j rein.Job) bool { return j.State != rein.JobRunning })
-	if u.team = u.agent.Teammates(); u.job == nil && !u.busy() {
-		u.dismiss((*panel).asked) // nothing is left that could have asked
-	}
+	u.team = u.agent.Teammates()
 }
 
 // busy reports whether anything works in the background.

@@ -40,8 +40,7 @@ func TestWordsAreNotCopiedForEachWord(t *testing.T) {
 	}
 }
 
-// A question that is left open holds up all that come after it.
-func TestAQuestionThatOutlastsTheRunIsRefused(t *testing.T) {
+func TestAQuestionGoesWhenItsAskerStops(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
 	u := &ui{ctx: t.Context(), display: new(plain)}
@@ -65,8 +64,9 @@ func TestAQuestionThatOutlastsTheRunIsRefused(t *testing.T) {
 		<-u.mail.arrived
 		u.mail.deliver()
 	}
-	u.finished(agent.Outcome{}, 0)
-	if err := <-ended; err != nil {
-		t.Error(err)
+	cancel()
+	<-ended
+	if u.mail.deliver(); len(u.panels) > 0 {
+		t.Error("the question is still shown")
 	}
 }

@@ -105,7 +105,6 @@ const longRun = 10 * time.Second
 
 func (u *ui) finished(o agent.Outcome, took time.Duration) {
 	u.transcript.Settle()
-	u.dismiss(func(p *panel) bool { return p.asked() && p.asker == nil && p.callID != "" })
 	u.survey()
 	u.retry = nil
 	if took > longRun && o.Reason != agent.Interrupted {
@@ -160,11 +159,14 @@ func (u *ui) restore(lines []string) {
 // event shows something that happened in the agent, or in one of its children.
 func (u *ui) event(e agent.Event) {
 	r, _ := e.What.(*session.Record)
+	id, withdrawn := e.What.(agent.Withdrawn)
 	switch q, asks := e.What.(agent.Question); {
 	case e.Child != nil:
 		u.childEvent(e)
 	case asks:
 		u.put(nil, q)
+	case withdrawn:
+		u.withdraw(id)
 	case r == nil:
 		u.happened(e.What)
 	case r.From == session.FromUser && len(u.sent) > 0:
@@ -172,6 +174,5 @@ func (u *ui) event(e agent.Event) {
 		u.sent = u.sent[1:]
 	default:
 		u.record(r)
-		u.answered(nil, r)
 	}
 }

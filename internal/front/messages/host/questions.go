@@ -6,7 +6,6 @@ import (
 
 	"rein"
 	"rein/agent"
-	"rein/session"
 )
 
 // Questions puts an agent's questions to the host, without holding up its events.
@@ -15,20 +14,15 @@ type Questions struct {
 	// Ask gets the host's answer. If it fails, the question counts as unattended.
 	Ask func(context.Context, agent.Question, agent.Event) (agent.Answer, error)
 
-	open sync.Map // question id → openQuestion
+	open sync.Map // question id → the context.CancelFunc that takes it back
 }
 
-type openQuestion struct {
-	agent    string
-	withdraw context.CancelFunc
-}
-
-// Show takes the next event. A run that ends early takes its questions back.
+// Show takes the next event.
 func (qs *Questions) Show(ctx context.Context, e agent.Event) {
 	switch what := e.What.(type) {
 	case agent.Question:
 		ctx, withdraw := context.WithCancel(ctx)
-		qs.open.Store(what.ID, openQuestion{e.Agent, withdraw})
+		qs.open.Store(what.ID, withdraw)
 		go func() {
 			defer withdraw()
 			answer, err := qs.Ask(ctx, what, e)
@@ -37,13 +31,9 @@ func (qs *Questions) Show(ctx context.Context, e agent.Event) {
 			}
 			_ = qs.Agent.Answer(what.ID, answer) // the run may have ended meanwhile
 		}()
-	case *session.Record:
-		if stop, ok := agent.Stopped.Of(what); ok && stop.Reason != agent.Completed {
-			for _, value := range qs.open.Range {
-				if q := value.(openQuestion); q.agent == e.Agent {
-					q.withdraw()
-				}
-			}
+	case agent.Withdrawn:
+		if withdraw, ok := qs.open.Load(string(what)); ok {
+			withdraw.(context.CancelFunc)()
 		}
 	}
 }
