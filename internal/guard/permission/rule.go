@@ -1,6 +1,7 @@
 package permission
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -158,7 +159,8 @@ func (r *rule) matchesParameter(input json.RawMessage) bool {
 // parameter returns a member of a call's input as text, or "".
 func parameter(input json.RawMessage, name string) string {
 	var members map[string]any
-	if json.Unmarshal(input, &members) != nil || members[name] == nil {
+	decoder := json.NewDecoder(bytes.NewReader(input))
+	if decoder.UseNumber(); decoder.Decode(&members) != nil || members[name] == nil { // as a float, 1000000 would read 1e+06
 		return ""
 	}
 	return fmt.Sprint(members[name])
