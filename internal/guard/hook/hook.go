@@ -47,6 +47,7 @@ type Hooks struct {
 type shared struct {
 	handlers map[event][]*handler
 	warnings []string
+	checkout string // the user's own
 
 	ran        sync.Map // of *handler
 	stops      sync.Map // *agent.Call → the *agent.Stop that a PermissionRequest hook asked for
@@ -59,6 +60,7 @@ type shared struct {
 func New(cfg *config.Config, ws *workspace.Workspace, o Options) (*Hooks, error) {
 	h := &Hooks{Options: o, ws: ws, shared: &shared{handlers: map[event][]*handler{}}}
 	h.lifetime, h.end = context.WithCancel(context.Background())
+	h.checkout = cfg.Project().Root
 	return h, errors.Join(h.load(cfg), h.loadCallbacks())
 }
 

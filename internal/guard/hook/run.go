@@ -104,15 +104,16 @@ type exitTwo string
 func (e exitTwo) Error() string { return string(e) }
 
 func (h *Hooks) runCommand(ctx context.Context, hook *handler, input []byte) ([]byte, error) {
+	root, dir := h.place(hook)
 	args := []string{"bash", "-c", "--", hook.Command}
 	switch {
 	case hook.Args != nil:
 		args = append([]string{hook.Command}, hook.Args...)
 		for i := range args {
-			args[i] = strings.ReplaceAll(args[i], "${CLAUDE_PROJECT_DIR}", h.ws.Root)
+			args[i] = strings.ReplaceAll(args[i], "${CLAUDE_PROJECT_DIR}", root)
 		}
 		if strings.Contains(args[0], "/") && !filepath.IsAbs(args[0]) {
-			args[0] = filepath.Join(h.ws.Start, args[0])
+			args[0] = filepath.Join(dir, args[0])
 		}
 	case hook.Shell == "powershell":
 		args = []string{"pwsh", "-NoProfile", "-Command", hook.Command}
@@ -120,7 +121,7 @@ func (h *Hooks) runCommand(ctx context.Context, hook *handler, input []byte) ([]
 	var stdout, stderr capped
 	// Not the shell's directory: the model chooses that, and with it what ./check.sh would be.
 	exit, err := h.ws.Run(ctx, workspace.Command{
-		Args: args, Dir: h.ws.Start, Env: []string{"CLAUDE_PROJECT_DIR=" + h.ws.Root},
+		Args: args, Dir: dir, Env: []string{"CLAUDE_PROJECT_DIR=" + root},
 		Stdin: input, Stdout: &stdout, Stderr: &stderr, Unconfined: !hook.confined,
 	})
 	said := strings.TrimSpace(string(stderr))
