@@ -78,7 +78,7 @@ func (l *Lab) buildBox(work string, open bool) (*box, error) {
 	return b, err
 }
 
-func (b *box) close() error { return errors.Join(b.ws.Close(), removeTree(b.dir)) }
+func (b *box) close() error { return errors.Join(b.ws.Close(), workspace.RemoveTree(b.dir)) }
 
 // errTimeout says that a command ran into its own limit, and was not interrupted.
 var errTimeout = errors.New("the time ran out")

@@ -202,7 +202,7 @@ func (l *Lab) try(ctx context.Context, t *Task, work func(dir string) (answer st
 	if err != nil {
 		return Verdict{}, err
 	}
-	defer removeTree(parent) //nolint:errcheck // Close reports what is left.
+	defer workspace.RemoveTree(parent) //nolint:errcheck // Close reports what is left.
 	dir := filepath.Join(parent, "project")
 	if err := l.Prepare(ctx, t, dir); err != nil {
 		return Verdict{}, err

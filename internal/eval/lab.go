@@ -82,21 +82,7 @@ func Open(ctx context.Context, o Options) (l *Lab, err error) {
 }
 
 // Close removes the files of all trials.
-func (l *Lab) Close() error { return removeTree(l.scratch) }
-
-// removeTree also removes what has been made read-only, as Go's modules are.
-func removeTree(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error { // what stays closed fails below
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
-}
+func (l *Lab) Close() error { return workspace.RemoveTree(l.scratch) }
 
 func (l *Lab) hide(path string) {
 	if path == "" {

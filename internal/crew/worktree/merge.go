@@ -12,6 +12,7 @@ import (
 
 	"rein/internal/clip"
 	"rein/internal/textfile"
+	"rein/internal/workspace"
 )
 
 // Conflict is the error for work that cannot be joined until someone mends it.
@@ -105,7 +106,7 @@ func (t *Tree) Restart(ctx context.Context, label, commit string) error {
 	}
 	if t.unfinished() != "" { // its author has left it, and the old branch has what it began with
 		for _, name := range []string{"rebase-merge", "rebase-apply", "sequencer", "MERGE_HEAD", "CHERRY_PICK_HEAD"} {
-			_ = removeAll(filepath.Join(t.GitDir, name)) // commit says so if one stays
+			_ = workspace.RemoveTree(filepath.Join(t.GitDir, name)) // commit says so if one stays
 		}
 	}
 	if _, err := t.commit(ctx, g, "Keep unfinished work"); err != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"strings"
 
 	"rein/internal/clip"
+	"rein/internal/workspace"
 )
 
 // Status is what a worktree holds that is nowhere else.
@@ -197,12 +197,12 @@ func (t *Tree) Discard(ctx context.Context) error {
 		}
 		// In one step, since the sandboxes of other worktrees would put single files back.
 		leaving := filepath.Join(r.at.Common, "rein-removing")
-		if err == nil && t.GitDir != "" && !behindLink(t.GitDir) && removeAll(leaving) == nil {
+		if err == nil && t.GitDir != "" && !behindLink(t.GitDir) && workspace.RemoveTree(leaving) == nil {
 			_ = os.Rename(t.GitDir, leaving) // else it goes from where it is
 		}
 		for _, path := range slices.Concat([]string{t.Dir, leaving}, t.ownFolders(), []string{r.state(t.Name + ".json"), r.state(t.Name + ".use")}) {
 			if err == nil {
-				err = removeAll(path)
+				err = workspace.RemoveTree(path)
 			}
 		}
 		if err != nil {
@@ -210,21 +210,4 @@ func (t *Tree) Discard(ctx context.Context) error {
 		}
 		return nil
 	})
-}
-
-// removeAll also removes what commands have made read-only.
-func removeAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	if root, err := os.OpenRoot(dir); err == nil {
-		defer root.Close()
-		_ = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, _ error) error { // RemoveAll says what is in the way
-			if entry != nil && entry.IsDir() {
-				_ = root.Chmod(name, 0o700)
-			}
-			return nil
-		})
-	}
-	return os.RemoveAll(dir)
 }

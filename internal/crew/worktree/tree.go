@@ -18,6 +18,7 @@ import (
 	"rein/internal/config"
 	"rein/internal/config/gitdir"
 	"rein/internal/jsonx"
+	"rein/internal/workspace"
 )
 
 const (
@@ -259,7 +260,7 @@ func (r *Repo) Find(ctx context.Context, name string) (t *Tree, err error) {
 		return nil, err
 	}
 	t.Whole, t.Ready = false, false
-	if err = cmp.Or(t.save(), removeAll(t.Dir)); err == nil { // nobody has worked in it
+	if err = cmp.Or(t.save(), workspace.RemoveTree(t.Dir)); err == nil { // nobody has worked in it
 		err = t.build(ctx, g)
 	}
 	if err != nil {

@@ -62,8 +62,8 @@ func (c *cell) unpark() error {
 	if !c.parked {
 		return nil
 	}
-	c.helper.AwaitExit()                                // two overlays must not share a layer
-	removeTree(filepath.Join(c.store.tmpLayer, "work")) // it holds the mark that keeps a volatile overlay from being mounted again
+	c.helper.AwaitExit()                                              // two overlays must not share a layer
+	_ = workspace.RemoveTree(filepath.Join(c.store.tmpLayer, "work")) // it holds the mark that keeps a volatile overlay from being mounted again
 	// The same back end has passed the self-test.
 	if err := c.try(func() error { c.network.open.Store(true); return nil }); err != nil {
 		return fmt.Errorf("the sandbox cannot be started again: %w", err)

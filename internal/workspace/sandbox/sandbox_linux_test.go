@@ -34,7 +34,7 @@ func open(t testing.TB, backend, prepare string, o Options) (*workspace.Workspac
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { ws.Close(); removeTree(home) })
+	t.Cleanup(func() { ws.Close(); _ = workspace.RemoveTree(home) })
 	if c, err := s.inside.ready(t.Context()); err != nil || c.backend != backend {
 		t.Skip(err, c.why)
 	}

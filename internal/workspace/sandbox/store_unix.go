@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"rein/internal/textfile"
+	"rein/internal/workspace"
 )
 
 // store is a cell's folders. Two overlays must not share a layer, so each rein
@@ -45,7 +46,7 @@ func openStore(s *Sandbox) (st *store, err error) {
 			return nil, cmp.Or(err, st.inUse.Close())
 		}
 	}
-	removeTree(st.run) // of a rein that was killed
+	_ = workspace.RemoveTree(st.run) // of a rein that was killed
 	st.shown, st.tmpLayer = filepath.Join(st.run, "shown"), filepath.Join(st.run, "tmp")
 	if err := cmp.Or(os.MkdirAll(st.shown, 0o700), os.MkdirAll(st.cache, 0o700)); err != nil {
 		st.close()
@@ -77,28 +78,11 @@ func (st *store) env() []string {
 }
 
 func (st *store) close() {
-	removeTree(st.run)
+	_ = workspace.RemoveTree(st.run)
 	entries, _ := os.ReadDir(st.temp) // the workspace cannot remove what is read-only
 	for _, entry := range entries {
-		removeTree(filepath.Join(st.temp, entry.Name()))
+		_ = workspace.RemoveTree(filepath.Join(st.temp, entry.Name()))
 	}
 	st.lock.Close()
 	st.inUse.Close()
-}
-
-// removeTree also removes what commands have made read-only.
-func removeTree(dir string) {
-	if os.RemoveAll(dir) == nil {
-		return
-	}
-	if root, err := os.OpenRoot(dir); err == nil {
-		defer root.Close()
-		_ = filepath.WalkDir(dir, func(path string, entry os.DirEntry, _ error) error {
-			if name, err := filepath.Rel(dir, path); err == nil && entry != nil && entry.IsDir() {
-				_ = root.Chmod(name, 0o700)
-			}
-			return nil
-		})
-	}
-	_ = os.RemoveAll(dir) // what is left is only litter
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"rein/internal/workspace"
 )
 
 // The bounds of one project's caches.
@@ -75,7 +77,7 @@ func (s shelf) tidy(ctx context.Context) {
 		if other.unusedFor(mostCacheAge) {
 			other.discard()
 		}
-		removeTree(other.path("sandbox.old"))
+		_ = workspace.RemoveTree(other.path("sandbox.old"))
 	}
 	var size int64
 	for _, dir := range []string{s.path("cache"), s.path("sandbox")} {
