@@ -42,7 +42,7 @@ func (s *seat) readOnlyWorkspace(ctx context.Context) (*workspace.Workspace, err
 		MayConnect: func(context.Context, string, int) error { return errors.New("a language server reaches no host") },
 	})
 	if err == nil && !off && !box.InForce(ctx) {
-		err = errors.Join(lsp.ErrNoSandbox, ws.Close())
+		return nil, errors.Join(lsp.ErrNoSandbox, ws.Close())
 	}
 	return ws, err
 }

@@ -163,11 +163,12 @@ func describe(s fleet.Status) string {
 		say("\nTo answer: %s", fmt.Sprintf("rein-fleet approve %s --question %.8s, with --choice KEY, --deny or -m WORDS", s.ID, q.Mark))
 	}
 	say("Pushed to %s", s.Pushed)
-	if s.Commit != "" {
+	switch {
+	case s.Commit != "":
 		say("%s", fmt.Sprintf("The work is commit %.12s: rein-fleet fetch %s", s.Commit, s.ID))
-	} else if s.Kind == fleet.Job && s.State == job.Succeeded {
+	case s.Kind == fleet.Job && s.State == job.Succeeded:
 		say("%s", "No file was changed.")
-	} else if s.State.Ended() && s.Checkpoint != "" {
+	case s.State.Ended() && s.Checkpoint != "":
 		say("For what it had saved: rein-fleet fetch %s", s.ID)
 	}
 	return text.String()

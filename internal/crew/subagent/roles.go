@@ -91,7 +91,7 @@ func (r *Roles) folder(dir string, inProject bool) (files []File) {
 			f.Problem = f.read()
 		}
 		files = append(files, f)
-		return nil
+		return nil //nolint:nilerr // The fault is in f.
 	})
 	return files
 }

@@ -178,7 +178,7 @@ func (s *server) callHook(ctx context.Context, id string, input json.RawMessage)
 			_, err = s.apply(updates, nil)
 		}
 		if err != nil {
-			return jsonx.Encode(object{"decision": "block", "reason": err.Error()}), nil
+			return jsonx.Encode(object{"decision": "block", "reason": err.Error()}), nil //nolint:nilerr // It becomes the verdict.
 		}
 	}
 	return output, err

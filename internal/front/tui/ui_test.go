@@ -65,7 +65,9 @@ func TestAQuestionGoesWhenItsAskerStops(t *testing.T) {
 		u.mail.deliver()
 	}
 	cancel()
-	<-ended
+	if err := <-ended; !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
 	if u.mail.deliver(); len(u.panels) > 0 {
 		t.Error("the question is still shown")
 	}

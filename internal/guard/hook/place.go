@@ -39,7 +39,7 @@ func (h *Hooks) place(hook *handler) (root, dir string) {
 func scripts(dir string) map[string][sha256.Size]byte {
 	digests := map[string][sha256.Size]byte{}
 	for _, folder := range scriptFolders {
-		_ = filepath.WalkDir(filepath.Join(dir, folder), func(path string, entry fs.DirEntry, err error) error { // what cannot be read cannot be run
+		_ = filepath.WalkDir(filepath.Join(dir, folder), func(path string, entry fs.DirEntry, err error) error {
 			switch ext := filepath.Ext(path); {
 			case err != nil || ext == ".md" || ext == ".json":
 			case entry.IsDir() && entry.Name() == "worktrees" && filepath.Dir(path) == filepath.Join(dir, folder): // Claude Code's
@@ -51,7 +51,7 @@ func scripts(dir string) map[string][sha256.Size]byte {
 				target := workspace.Real(path)
 				digests[path[len(dir):]] = sha256.Sum256([]byte("link to " + strings.TrimPrefix(target, dir)))
 			}
-			return nil
+			return nil //nolint:nilerr // What cannot be read cannot be run.
 		})
 	}
 	return digests

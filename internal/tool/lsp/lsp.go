@@ -69,7 +69,7 @@ func (s *Servers) Close() error {
 	for _, server := range s.all {
 		server.close()
 	}
-	if s.confined == nil || s.unconfined != nil {
+	if s.confined == nil {
 		return nil
 	}
 	return s.confined.Close()

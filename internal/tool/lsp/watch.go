@@ -131,7 +131,7 @@ func (w *watcher) next(a *agent.Agent, s *server) *check {
 		defer close(c.done)
 		began := time.Now()
 		var err error
-		if c.fresh, err = w.Servers.check(s, c.edits); err != nil && w.life.Err() == nil {
+		if c.fresh, err = w.check(s, c.edits); err != nil && w.life.Err() == nil {
 			a.Notify("The language server %s has failed: %v. \"languageServers\": {%[1]q: false} in the settings turns it off.", s.Name, err)
 		}
 		s.slow.Store(time.Since(began) > stepWait)
