@@ -106,7 +106,7 @@ func (s *server) stagger(ctx context.Context, call *agent.Call, next agent.ToolF
 	}
 	makeWay := sync.OnceFunc(func() { <-s.starts })
 	defer makeWay()
-	defer time.AfterFunc(4*time.Second, makeWay).Stop() // sooner, and a busy machine would pile commands up
+	defer time.AfterFunc(time.Second, makeWay).Stop()
 	return next(ctx, call)
 }
 
