@@ -85,17 +85,18 @@ func wake(r *rig) {
 	}
 }
 
-// descendantsMB adds up the memory of the processes under pid that are rein
-// itself: the sandbox's helpers. What they share with it, the program, is left out.
-func descendantsMB(pid int, binary string) (mb float64) {
+// descendantsMB adds up the memory of the sandbox's helpers under
+// pid. What they share with it, the program, is left out.
+func descendantsMB(pid int) (mb float64) {
 	tasks, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid)) // none once it has gone
 	for _, task := range tasks {
 		children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%s/children", pid, task.Name()))
 		for field := range strings.FieldsSeq(string(children)) {
 			var child int
 			_, _ = fmt.Sscan(field, &child) // always a number
-			if exe, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", child)); exe == binary {
-				mb += statusMB(child, "RssAnon:") + descendantsMB(child, binary)
+			// Not by its program: until it has one of its own, any child has rein's, and all of its memory.
+			if line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", child)); string(line) == "rein-sandbox\x00" {
+				mb += statusMB(child, "RssAnon:") + descendantsMB(child)
 			}
 		}
 	}

@@ -147,7 +147,7 @@ func (r *rig) runAtOnce(script llmtest.Script, flags ...string) result {
 	r.env = append(slices.Clip(env), "ANTHROPIC_BASE_URL="+r.model.URL)
 	return r.run(func(req *llmtest.Request) llmtest.Reply {
 		r.mu.Lock()
-		r.now.peakMB, r.now.helperMB = max(r.now.peakMB, peakMB(r.pid)), max(r.now.helperMB, descendantsMB(r.pid, r.binary))
+		r.now.peakMB, r.now.helperMB = max(r.now.peakMB, peakMB(r.pid)), max(r.now.helperMB, descendantsMB(r.pid))
 		r.mu.Unlock()
 		return script(req)
 	}, flags...)

@@ -71,7 +71,7 @@ func serveMany(r *rig) {
 			running = false
 		case <-time.After(time.Second):
 		}
-		if a, b := statusMB(c.pid, "VmRSS:"), descendantsMB(c.pid, r.binary); a+b > own+helpers {
+		if a, b := statusMB(c.pid, "VmRSS:"), descendantsMB(c.pid); a+b > own+helpers {
 			own, helpers = a, b
 		}
 	}
