@@ -126,7 +126,7 @@ func TestWorktreeInTheTerminal(tt *testing.T) {
 	away := t.worktreeOnly().Dir + "/away"
 	equal(t, t.exists(away), true)
 	s.press(tuiEsc, tuiEsc)
-	s.see("Rewind to before", "away")
+	s.see("Rewind to before", "away  is deleted")
 	s.press(tuiEnter)
 	s.answer("1")
 	s.idle("Rewound")
