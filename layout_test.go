@@ -19,9 +19,9 @@ var layers = []string{
 	`internal/(config|gitignore)`,
 	`internal/crew/(board|worktree)|internal/crew`,                             // what the crew's mechanisms share
 	`internal/(tool|guard|window|crew|workspace)/\w+|internal/(provider|demo)`, // the mechanisms
-	`internal/telemetry`,             // which reports on them
-	``,                               // package rein
-	`internal/front/(page|messages)`, // what fronts share
+	`internal/(telemetry|handle)`,                                              // which report on them
+	``,                                                                         // package rein
+	`internal/front/(page|messages)`,                                           // what fronts share
 	`internal/front/\w+`,
 	`internal/(eval|fleet)`,
 	`cmd/[\w-]+|bench|examples`,

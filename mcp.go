@@ -40,13 +40,6 @@ func (a *Agent) RestartMCPServer(ctx context.Context, name string) error {
 	return a.parts.mcpServers.Restart(ctx, name)
 }
 
-// LoginMCPServer logs in to a server with OAuth, and stores the token. visit gets
-// the page for the user's browser, and must not wait. If the browser cannot reach
-// this machine, the address that it ends on may be given to finish.
-func (a *Agent) LoginMCPServer(ctx context.Context, name string, visit func(page string, finish func(address string))) error {
-	return a.parts.mcpServers.Login(ctx, name, visit)
-}
-
 // CheckMCP is [Agent.MCPServers] with no agent, so it needs no model and makes no
 // session. Given names, it starts those servers only.
 func CheckMCP(ctx context.Context, o Options, names ...string) (_ []MCPServer, err error) {

@@ -30,6 +30,7 @@ import (
 // Agent is an [agent.Agent] with all of rein's mechanisms.
 type Agent struct {
 	*agent.Agent
+	holder
 	parts *seat
 }
 
@@ -68,7 +69,7 @@ func New(o Options) (_ *Agent, err error) {
 		return nil, err
 	}
 	p.checkouts.main = a
-	return &Agent{a, s}, nil
+	return &Agent{a, s.holder(), s}, nil
 }
 
 // mechanisms is the list. Its order is that of the system prompt's sections,

@@ -28,10 +28,6 @@ func (a *Agent) Wait(ctx context.Context) error {
 	return a.Agent.Wait(ctx)
 }
 
-// Schedules describes each of the session's own scheduled jobs in a line. It is
-// safe from any goroutine.
-func (a *Agent) Schedules() []string { return a.parts.timetable.Lines() }
-
 // termsForJobs gives a durable job the model and the limits of the agent that
 // makes it, and none of the rights that were given for this run alone.
 func (s *seat) termsForJobs(a *agent.Agent) cron.Terms {

@@ -44,13 +44,3 @@ func (s *seat) finishTask(ctx context.Context, call *agent.Call, t board.Task) b
 func (s *seat) teammateTasks(as board.Actor, finish board.Finish) agent.Mechanism {
 	return task.New(task.Options{Board: s.board, As: as, Finish: finish, Listed: []string{"TaskUpdate", "TaskGet", "TaskList"}})
 }
-
-// TaskNode is a task, with the lines that draw its place in the tree.
-type TaskNode = board.Node
-
-// TaskTree returns the project's tasks as rein tasks shows them. It reads the
-// project's database, so it is for when they are to be shown.
-func (a *Agent) TaskTree(ctx context.Context) ([]TaskNode, error) {
-	tasks, err := a.parts.board.List(ctx, a.parts.actor())
-	return board.Tree(board.Current(tasks)), err
-}

@@ -12,6 +12,7 @@ import (
 
 	"rein"
 	"rein/agent"
+	"rein/internal/handle"
 	"rein/llm/llmtest"
 )
 
@@ -93,7 +94,7 @@ func TestTeamUnderAFrontThatStandsBy(t *testing.T) {
 		run()
 	}
 	doing("idle")
-	tree, err := a.TaskTree(t.Context())
+	tree, err := handle.Of(a).Tasks(t.Context())
 	must(err)
 	if got := strings.Join(asked, " "); got != "Write by ann TeamLand" || len(tree) != 1 || tree[0].Open() || a.Teammates()[0].USD == 0 {
 		t.Errorf("asked about %q; the tasks are %v, and the team %+v", got, tree, a.Teammates())

@@ -18,6 +18,7 @@ import (
 
 	"rein"
 	"rein/internal/front/messages/host"
+	"rein/internal/handle"
 	"rein/internal/provider"
 )
 
@@ -41,7 +42,7 @@ type server struct {
 	handling sync.Mutex
 	editor   capabilities
 	threads  map[string]*thread
-	models   func() []rein.ModelChoice // asked for once
+	models   func() []handle.ModelChoice // asked for once
 }
 
 // capabilities are the editor's. A member that is not nil is one that it has.

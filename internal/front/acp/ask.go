@@ -8,6 +8,7 @@ import (
 
 	"rein/agent"
 	"rein/internal/guard/permission"
+	"rein/internal/handle"
 	"rein/llm"
 )
 
@@ -37,7 +38,7 @@ func (t *thread) ask(ctx context.Context, q agent.Question, from agent.Event) (a
 // subject returns the tool call that a question is shown in. own says that it is
 // the main agent's call; any other question gets an entry of its own.
 func (t *thread) subject(q agent.Question, from agent.Event) (call object, own bool) {
-	path, diff, _ := t.agent.Change(q)
+	change := handle.Of(t.agent).Change(q)
 	contents := []object{content(text(q.Title))}
 	switch {
 	case q.Tool == "ExitPlanMode":
@@ -54,7 +55,7 @@ func (t *thread) subject(q agent.Question, from agent.Event) (call object, own b
 	} else if call["toolCallId"] = q.ID; from.Child != nil {
 		call["title"] = title(from.Child.Name + ": " + q.Title)
 	}
-	call["status"], call["content"] = "pending", append(contents, diffs(path, diff, false)...)
+	call["status"], call["content"] = "pending", append(contents, diffs(change.Path, change.Diff, false)...)
 	if !own {
 		t.update("tool_call", maps.Clone(call))
 	}

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"rein"
 	"rein/internal/clip"
 	"rein/internal/config"
+	"rein/internal/handle"
 	"rein/internal/jsonx"
 	"rein/session"
 )
@@ -45,10 +45,10 @@ func (s *server) openSession(r request) error {
 	}
 	s.respond(r, result, nil)
 	if s.models == nil {
-		s.models = sync.OnceValue(func() []rein.ModelChoice {
+		s.models = sync.OnceValue(func() []handle.ModelChoice {
 			ctx, cancel := context.WithTimeout(s.ctx, 10*time.Second)
 			defer cancel()
-			models, _ := t.agent.Models(ctx) // the one in use is offered in any case
+			models, _ := handle.Of(t.agent).Models(ctx) // the one in use is offered in any case
 			return models
 		})
 	}

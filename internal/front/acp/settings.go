@@ -7,6 +7,7 @@ import (
 
 	"rein"
 	"rein/internal/guard/permission"
+	"rein/internal/handle"
 	"rein/internal/provider"
 	"rein/llm"
 	"rein/session"
@@ -18,7 +19,7 @@ type settings struct {
 	told   choices
 	bypass bool // it is on offer
 	named  bool // the model was named for this session, which outranks the log
-	models []rein.ModelChoice
+	models []handle.ModelChoice
 }
 
 type choices struct{ mode, model, effort string }
@@ -90,7 +91,7 @@ func (t *thread) options() []object {
 	t.told = t.current()
 	var models, efforts []choice
 	for _, m := range t.models {
-		models = append(models, choice{m.Name, m.Name, strings.Trim(m.About, " ·")})
+		models = append(models, choice{m.Name, m.Name, m.About})
 	}
 	if !slices.ContainsFunc(models, func(c choice) bool { return c.Value == t.told.model }) {
 		models = slices.Insert(models, 0, choice{Value: t.told.model, Name: t.told.model})
@@ -108,7 +109,7 @@ func (t *thread) options() []object {
 	}
 }
 
-func (t *thread) offerModels(models []rein.ModelChoice) {
+func (t *thread) offerModels(models []handle.ModelChoice) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.models = models; len(models) > 0 {
@@ -119,7 +120,7 @@ func (t *thread) offerModels(models []rein.ModelChoice) {
 
 func (t *thread) offerCommands() {
 	var commands []object
-	for _, c := range t.agent.Commands() {
+	for _, c := range handle.Of(t.agent).Commands() {
 		command := object{"name": c.Name, "description": c.Description}
 		if c.Hint != "" {
 			command["input"] = object{"hint": c.Hint}
@@ -156,7 +157,7 @@ func (t *thread) set(option, value string) (err error) {
 	case option == "mode":
 		err = t.agent.SetPermissionMode(value)
 	case option == "model" && value != "":
-		model, err = t.agent.OpenModel(t.ctx, value)
+		model, err = handle.Of(t.agent).OpenModel(t.ctx, value)
 	case option == "effort" && (value == usualEffort || slices.Contains(llm.Efforts, value)):
 		t.agent.SetEffort(strings.TrimPrefix(value, usualEffort))
 	default:

@@ -10,6 +10,7 @@ import (
 	"rein/agent"
 	"rein/internal/front/messages/host"
 	"rein/internal/guard/limit"
+	"rein/internal/handle"
 	"rein/session"
 )
 
@@ -52,7 +53,7 @@ func (s *server) newThread(o rein.Options, replay bool) (t *thread, err error) {
 }
 
 // start comes after the response that gives the editor the session's id.
-func (t *thread) start(models func() []rein.ModelChoice) {
+func (t *thread) start(models func() []handle.ModelChoice) {
 	questions := &host.Questions{Agent: t.agent, Ask: t.ask}
 	t.agent.Listen(func(e agent.Event) {
 		t.show(e)

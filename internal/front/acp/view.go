@@ -50,8 +50,10 @@ func (t *thread) show(e agent.Event) {
 		t.record(what)
 		t.reportSettings()
 	case llm.Delta:
-		t.streamed = true
-		t.say(llm.Block{Type: what.Type, Text: what.Text})
+		if what.Type != llm.CallBlock {
+			t.streamed = true
+			t.say(llm.Block{Type: what.Type, Text: what.Text})
+		}
 	case agent.CallStarted:
 		if c := t.calls[what.ID]; c != nil { // any other is rein's own, and gets no result in the log
 			t.startCall(c, what)

@@ -10,6 +10,7 @@ import (
 
 	"rein"
 	"rein/agent"
+	"rein/internal/handle"
 	"rein/llm"
 	"rein/session"
 )
@@ -60,7 +61,7 @@ func (s *Stream) Show(e agent.Event) {
 	case agent.CallStarted:
 		s.tally.start(what)
 	case llm.Delta:
-		if s.o.Partial && e.Child == nil {
+		if s.o.Partial && e.Child == nil && what.Type != llm.CallBlock {
 			s.extendDraft(what)
 		}
 	case agent.Retrying:
@@ -136,10 +137,10 @@ func (s *Stream) introduce() {
 	for _, server := range a.MCPServers(agent.NoWait()) {
 		servers, tools = append(servers, Object{"name": server.Name, "status": server.State}), append(tools, server.Tools...)
 	}
-	for _, c := range a.Commands() {
+	for _, c := range handle.Of(a).Commands() {
 		commands = append(commands, c.Name)
 	}
-	for _, t := range a.AgentTypes() {
+	for _, t := range handle.Of(a).Roles.All() {
 		agents = append(agents, t.Name)
 	}
 	s.write("system", Object{

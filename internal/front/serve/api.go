@@ -25,12 +25,12 @@ func embedded(name string) string {
 	return string(text)
 }
 
-// handle answers a request, or returns why not.
-type handle func(http.ResponseWriter, *http.Request) error
+// route answers a request, or returns why not.
+type route func(http.ResponseWriter, *http.Request) error
 
 // routes are the API, as openapi.yaml describes it.
-func (s *server) routes() map[string]handle {
-	return map[string]handle{
+func (s *server) routes() map[string]route {
+	return map[string]route{
 		"GET /v1/openapi.yaml":                        description,
 		"GET /v1/server":                              s.about,
 		"GET /v1/sessions":                            s.list,
@@ -50,10 +50,10 @@ func (s *server) handler() http.Handler {
 	for pattern, do := range s.routes() {
 		mux.Handle(pattern, do)
 	}
-	mux.Handle("/", handle(func(_ http.ResponseWriter, r *http.Request) error {
+	mux.Handle("/", route(func(_ http.ResponseWriter, r *http.Request) error {
 		return refuse(http.StatusNotFound, "no_route", "There is no %.20s %.200s. GET /v1/openapi.yaml describes what there is.", r.Method, r.URL.Path)
 	}))
-	return handle(func(w http.ResponseWriter, r *http.Request) error {
+	return route(func(w http.ResponseWriter, r *http.Request) error {
 		for name, value := range map[string]string{
 			"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer",
 			"Cross-Origin-Resource-Policy": "same-origin", "Cross-Origin-Opener-Policy": "same-origin",
@@ -117,7 +117,7 @@ func errNoSession() error {
 	return refuse(http.StatusNotFound, "no_session", "This server has no such session. GET /v1/sessions lists those that it has.")
 }
 
-func (do handle) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (do route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := do(w, r); err != nil {
 		why, ok := errors.AsType[*refusal](err)
 		if !ok {

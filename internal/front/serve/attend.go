@@ -140,11 +140,7 @@ func (h *hosted) isBusy() bool {
 func interrupted() *agent.Stop { return &agent.Stop{Reason: agent.Interrupted, Detail: "Interrupted."} }
 
 // woken reports whether a has something in its inbox that is worth a run.
-func woken(a *rein.Agent) bool {
-	over, cancel := context.WithCancel(context.Background())
-	cancel()
-	return a.Wait(over) == nil
-}
+func woken(a *rein.Agent) bool { return a.Wait(agent.NoWait()) == nil }
 
 // jobsOf counts what a has running in the background.
 func jobsOf(a *rein.Agent) (agents, commands int) {

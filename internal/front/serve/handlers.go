@@ -44,7 +44,7 @@ func (s *server) post(w http.ResponseWriter, r *http.Request) error {
 }
 
 // withSession finds the session that a path names.
-func (s *server) withSession(do func(http.ResponseWriter, *http.Request, *hosted) error) handle {
+func (s *server) withSession(do func(http.ResponseWriter, *http.Request, *hosted) error) route {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		s.mu.Lock()
 		h := s.sessions[r.PathValue("id")]

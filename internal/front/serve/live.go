@@ -157,9 +157,10 @@ func (h *hosted) hearProgress(what any) {
 	retrying := ""
 	switch what := what.(type) {
 	case llm.Delta:
-		if what.Type == llm.ThinkingBlock {
+		switch what.Type {
+		case llm.ThinkingBlock:
 			h.draft.thinking = append(h.draft.thinking, what.Text...)
-		} else {
+		case llm.TextBlock:
 			h.draft.text = append(h.draft.text, what.Text...)
 		}
 	case agent.CallOutput:

@@ -8,6 +8,7 @@ import (
 
 	"rein"
 	"rein/agent"
+	"rein/internal/handle"
 )
 
 type question struct {
@@ -42,7 +43,8 @@ func questionFor(a *rein.Agent, e agent.Event, q agent.Question) question {
 	if e.Child != nil {
 		shown.Agent = e.Child.Name
 	}
-	_, shown.Diff, shown.DiffCut = a.Change(q)
+	change := handle.Of(a).Change(q)
+	shown.Diff, shown.DiffCut = change.Diff, change.DiffCut
 	for _, c := range q.Choices {
 		if !shown.isApproval() || c.Key != "project" { // that rule would widen the rights of every later session
 			shown.Choices = append(shown.Choices, choice(c))

@@ -15,6 +15,7 @@ import (
 	"rein/agent"
 	"rein/internal/front/messages/host"
 	"rein/internal/guard/permission"
+	"rein/internal/handle"
 	"rein/internal/jsonx"
 )
 
@@ -42,7 +43,7 @@ func (s *server) ask(ctx context.Context, q agent.Question, from agent.Event) (a
 	if q.Tool == questionTool || q.Input == nil {
 		return s.choose(ctx, q, request)
 	}
-	offered := parseRules(s.agent.OfferedRules(q))
+	offered := parseRules(handle.Of(s.agent).Gate.Offered(q))
 	if offered != nil {
 		request["permission_suggestions"] = []update{{Type: "addRules", Behavior: "allow", Destination: "session", Rules: offered}}
 	}

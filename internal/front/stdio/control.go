@@ -15,6 +15,7 @@ import (
 	"rein/agent"
 	"rein/internal/clip"
 	"rein/internal/front/messages/host"
+	"rein/internal/handle"
 	"rein/internal/jsonx"
 )
 
@@ -83,7 +84,7 @@ func (s *server) control(r request) (object, error) {
 		if r.Model == "default" {
 			r.Model = ""
 		}
-		model, err := s.agent.OpenModel(s.ctx, r.Model)
+		model, err := handle.Of(s.agent).OpenModel(s.ctx, r.Model)
 		if err == nil {
 			s.turns.SetModel(model)
 		}

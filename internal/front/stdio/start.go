@@ -17,6 +17,7 @@ import (
 	"rein/agent"
 	"rein/internal/front/messages"
 	"rein/internal/front/messages/host"
+	"rein/internal/handle"
 	"rein/internal/jsonx"
 )
 
@@ -170,12 +171,15 @@ func (s *server) awaitServers() {
 
 // describe is the response to initialize.
 func (s *server) describe() object {
-	commands, model := []object{}, s.agent.Model().Info().ID
-	for _, c := range s.agent.Commands() {
+	commands, agents, model := []object{}, []object{}, s.agent.Model().Info().ID
+	for _, c := range handle.Of(s.agent).Commands() {
 		commands = append(commands, object{"name": c.Name, "description": c.Description, "argumentHint": c.Hint})
 	}
+	for _, role := range handle.Of(s.agent).Roles.All() {
+		agents = append(agents, object{"name": role.Name, "description": role.Description})
+	}
 	return object{
-		"commands": commands, "agents": s.agent.AgentTypes(), "models": []object{{"value": model, "displayName": model, "description": "The model in use"}},
+		"commands": commands, "agents": agents, "models": []object{{"value": model, "displayName": model, "description": "The model in use"}},
 		"account": object{}, "output_style": "default", "available_output_styles": []string{"default"},
 		"hooks_applied": true, "hook_on_failure_supported": true, "claude_code_version": messages.ClaudeCodeVersion,
 	}

@@ -13,6 +13,7 @@ import (
 	"rein/internal/front/tui/transcript"
 	"rein/internal/guard/goal"
 	"rein/internal/guard/permission"
+	"rein/internal/handle"
 )
 
 // command is something that the user can do with a slash.
@@ -147,7 +148,7 @@ func (u *ui) chooseModel(name string) {
 	a, current := u.agent, "/"+u.model
 	if name == "" {
 		u.pick("Model", func() (items []item, err error) {
-			models, err := a.Models(u.ctx)
+			models, err := handle.Of(a).Models(u.ctx)
 			for _, m := range models {
 				items = append(items, item{
 					label: m.Name, detail: m.About, current: strings.HasSuffix(m.Name, current), pick: func() { u.submit("/model " + m.Name) },

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"rein/internal/handle"
 	"rein/internal/window/skill"
 )
 
@@ -78,7 +79,7 @@ func (u *ui) findCompletions(kind byte, source *[]item) {
 				}
 			}
 		} else if a != nil {
-			for _, path := range a.Files(u.ctx) {
+			for _, path := range handle.Of(a).Files(u.ctx) {
 				items = append(items, item{label: path})
 			}
 		}

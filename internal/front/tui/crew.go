@@ -13,8 +13,10 @@ import (
 
 	"rein"
 	"rein/agent"
+	"rein/internal/crew/board"
 	"rein/internal/front/tui/text"
 	"rein/internal/front/tui/transcript"
+	"rein/internal/handle"
 )
 
 // listJobs offers the jobs to stop, or stops the one with this id, or all.
@@ -86,7 +88,7 @@ func (u *ui) tasks(args string) {
 	}
 	a := u.agent
 	u.background(func() func() {
-		tree, err := a.TaskTree(u.ctx)
+		tree, err := handle.Of(a).Tasks(u.ctx)
 		return func() {
 			switch {
 			case u.report(err):
@@ -99,7 +101,7 @@ func (u *ui) tasks(args string) {
 	})
 }
 
-func taskTree(tree []rein.TaskNode) transcript.Block {
+func taskTree(tree []board.Node) transcript.Block {
 	styles := map[string]text.Style{"completed": text.Dim, "in_progress": text.Bold, "failed": text.Bad}
 	return func(width int, _ bool) (lines []text.Line) {
 		for _, node := range tree {
@@ -117,7 +119,7 @@ func (u *ui) cron(args string) {
 		u.report(errors.New("/cron takes list, log, add or remove. Run the others from a shell"))
 		return
 	}
-	if own := u.agent.Schedules(); list[0] == "list" && len(own) > 0 {
+	if own := handle.Of(u.agent).Timetable.Lines(); list[0] == "list" && len(own) > 0 {
 		u.transcript.Add(transcript.Printed("In this session (ask the model to delete one):\n" + strings.Join(own, "\n")))
 	}
 	u.show(transcript.Printed, append([]string{"cron"}, list...)...)

@@ -16,6 +16,7 @@ import (
 	"rein/internal/config"
 	"rein/internal/front/tui/text"
 	"rein/internal/front/tui/transcript"
+	"rein/internal/handle"
 	"rein/internal/provider"
 	"rein/internal/window/skill"
 	"rein/session"
@@ -182,7 +183,7 @@ func (u *ui) reopen(id string) error {
 	if err := u.switchTo(id, o); err != nil {
 		return err
 	}
-	return u.agent.TakeModeFrom(last)
+	return handle.Of(u.agent).TakeModeFrom(handle.Of(last))
 }
 
 // closeAgent leaves no session behind in which nothing was said.

@@ -1,41 +1,24 @@
 package tui
 
 import (
-	"encoding/json"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"rein/agent"
 	"rein/internal/front/tui/text"
 	"rein/internal/front/tui/transcript"
-	"rein/internal/jsonx"
+	"rein/internal/handle"
 	"rein/internal/tool/file"
 )
 
 // put shows a question of a child's or, if that is nil, of the main agent's.
 func (u *ui) put(asker *child, q agent.Question) {
-	if asker != nil {
-		q.Input = withJudgedPath(q)
-	}
 	p := u.question(q)
 	if p.asker = asker; asker != nil {
 		p.title = asker.Name + " asks: " + p.title
 	}
 	u.ask(p)
 	u.display.alert("rein asks: " + q.Title)
-}
-
-// withJudgedPath returns a call's input with the file that the question names.
-// A child has its own working directory, so a relative path would lead to another.
-func withJudgedPath(q agent.Question) json.RawMessage {
-	var in map[string]any
-	path, _, _ := strings.Cut(q.Detail, "\n")
-	if json.Unmarshal(q.Input, &in) != nil || in["file_path"] == nil || !filepath.IsAbs(path) {
-		return q.Input
-	}
-	in["file_path"] = path
-	return jsonx.Encode(in)
 }
 
 func (u *ui) withdraw(id agent.Withdrawn) {
@@ -49,9 +32,9 @@ func (u *ui) question(q agent.Question) *panel {
 	if n := len(p.choices) - 1; n >= 0 && q.Tool != "AskUserQuestion" { // the last is the no
 		p.words, p.choices[n].Detail = agent.Choice{Key: p.choices[n].Key, Label: "No, and say why…"}, ""
 	}
-	switch path, diff, cut := a.Change(q); {
-	case path != "":
-		p.body = changeBody(q.Detail, file.Detail{Path: path, Diff: diff, DiffCut: cut})
+	switch change := handle.Of(a).Change(q); {
+	case change.Path != "":
+		p.body = changeBody(q.Detail, change)
 	case q.Tool == "ExitPlanMode":
 		p.body = transcript.Markdown(q.Detail)
 	case q.Tool == "AskUserQuestion": // the detail is the topic, in a word or two

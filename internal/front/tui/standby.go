@@ -10,6 +10,7 @@ import (
 	"rein/internal/crew/team"
 	"rein/internal/front/tui/text"
 	"rein/internal/front/tui/transcript"
+	"rein/internal/handle"
 )
 
 // standby is what goes on beside the agent's runs, and whether that may start one.
@@ -99,7 +100,7 @@ func (u *ui) atStake(comesBack bool) (list []string) {
 		}
 	}
 	if !comesBack {
-		for _, line := range u.agent.Schedules() {
+		for _, line := range handle.Of(u.agent).Timetable.Lines() {
 			list = append(list, "schedule "+line)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"rein/internal/front/tui/text"
 	"rein/internal/front/tui/transcript"
+	"rein/internal/handle"
 	"rein/session"
 )
 
@@ -55,7 +56,7 @@ func (u *ui) agents(name string) {
 	}
 	if len(items) == 0 {
 		said := "This session has had no subagent or teammate. The model can start these types:\n"
-		for _, t := range u.agent.AgentTypes() {
+		for _, t := range handle.Of(u.agent).Roles.All() {
 			said += "\n" + t.Name + ": " + t.Description
 		}
 		u.transcript.Add(transcript.Printed(said))

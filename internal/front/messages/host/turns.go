@@ -144,11 +144,7 @@ func isWorking(a *rein.Agent) bool {
 		slices.ContainsFunc(a.Teammates(), func(m rein.Teammate) bool { return m.State == team.Working })
 }
 
-func isWoken(a *rein.Agent) bool {
-	now, cancel := context.WithCancel(context.Background())
-	cancel()
-	return a.Wait(now) == nil
-}
+func isWoken(a *rein.Agent) bool { return a.Wait(agent.NoWait()) == nil }
 
 func wait(ctx context.Context, a *rein.Agent, working, stuck bool) {
 	if stuck {

@@ -66,14 +66,15 @@ func (t *Transcript) add(e entry) {
 // Delta takes more of the reply.
 func (t *Transcript) Delta(d llm.Delta) {
 	t.running = nil // any that is left was a mechanism's own, and gets no record
-	if d.Type == llm.ThinkingBlock {
+	switch d.Type {
+	case llm.ThinkingBlock:
 		t.endProse()
 		t.reply.thinking.WriteString(d.Text)
-		return
+	case llm.TextBlock:
+		t.endThinking()
+		t.reply.said.WriteString(d.Text)
+		t.addProse(t.reply.prose.Write(d.Text))
 	}
-	t.endThinking()
-	t.reply.said.WriteString(d.Text)
-	t.addProse(t.reply.prose.Write(d.Text))
 }
 
 func (t *Transcript) addProse(nodes []markdown.Node) {
