@@ -28,6 +28,9 @@ import (
 
 func main() { os.Exit(run()) }
 
+// release is the version, if the linker has set one.
+var release string
+
 // errUnsuccessful has been explained by a status.
 var errUnsuccessful = errors.New("it did not succeed")
 
@@ -69,7 +72,7 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	if info, ok := debug.ReadBuildInfo(); ok {
-		root.Version = info.Main.Version
+		root.Version = cmp.Or(release, info.Main.Version)
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&f.address, "address", "", "Temporal's `host:port` (default $TEMPORAL_ADDRESS, or "+devAddress+")")

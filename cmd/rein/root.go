@@ -32,7 +32,7 @@ func rootCommand(commandLine []string, o *rein.Options) *cobra.Command {
   git diff | rein -p "review this"
   rein -p --continue "now add a test"`,
 		Version:       version(),
-		Args:          cobra.ArbitraryArgs,
+		Args:          refuseMistypedCommand(commandLine),
 		SilenceErrors: true, SilenceUsage: true, DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, name := range []string{"max-turns", "max-budget-usd", "resume", "verify", "goal", "json-schema"} { // an unset variable would silently mean the default
