@@ -114,13 +114,10 @@ func callAndResult(t *testing.T, m llm.Model) {
 // wholeProgram runs rein with no configuration but the server's own variable for its port.
 func wholeProgram(t *testing.T, port string) {
 	home := t.TempDir()
-	binary, project := filepath.Join(home, "rein"), filepath.Join(home, "project")
+	project := filepath.Join(home, "project")
 	check(t, os.Mkdir(project, 0o700))
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "rein/cmd/rein").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
 	rein := func(want []string, args ...string) string {
-		cmd := exec.CommandContext(t.Context(), binary, args...)
+		cmd := exec.CommandContext(t.Context(), os.Getenv("REIN"), args...)
 		cmd.Dir, cmd.Env = project, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "LLAMA_ARG_PORT=" + port, "OLLAMA_HOST=127.0.0.1:0"}
 		out, _ := cmd.CombinedOutput() // the status depends on the model's wits
 		t.Logf("rein %s\n%.2000s", args[0], out)

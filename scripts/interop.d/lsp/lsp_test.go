@@ -35,10 +35,6 @@ var projects = map[string]struct {
 func TestRealServers(t *testing.T) {
 	cache, _ := os.UserCacheDir()
 	dir := filepath.Join(cmp.Or(os.Getenv("REIN_INTEROP_DIR"), filepath.Join(cache, "rein-interop")), "lsp")
-	binary := filepath.Join(t.TempDir(), "rein")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "rein/cmd/rein").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
 	for name, p := range projects {
 		t.Run(name, func(t *testing.T) {
 			home := t.TempDir()
@@ -66,7 +62,7 @@ func TestRealServers(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer model.Close()
-			cmd := exec.CommandContext(t.Context(), binary, "-p", "Do the task.")
+			cmd := exec.CommandContext(t.Context(), os.Getenv("REIN"), "-p", "Do the task.")
 			cmd.Dir, cmd.Env = project, []string{
 				"HOME=" + home, "ANTHROPIC_BASE_URL=" + model.URL, "ANTHROPIC_API_KEY=made-up-key",
 				"PATH=" + dir + "/bin:" + dir + "/node/node_modules/.bin:" + os.Getenv("PATH"),

@@ -27,28 +27,12 @@ func TestMain(m *testing.M) {
 	case "browser":
 		err = browse(os.Args[1])
 	default:
-		err = runTests(m)
+		m.Run()
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-}
-
-func runTests(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "rein-mcp-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	binary := filepath.Join(dir, "rein")
-	if out, err := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "rein/cmd/rein").CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, out)
-	}
-	if err := os.Setenv("REIN", binary); err != nil || m.Run() == 0 {
-		return err
-	}
-	return fmt.Errorf("some tests failed")
 }
 
 // onLoopback keeps the servers of a Node program, which name no host, off the network.

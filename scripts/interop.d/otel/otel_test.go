@@ -40,17 +40,13 @@ func check(t *testing.T, err error) {
 }
 
 func TestSpans(t *testing.T) {
-	binary := filepath.Join(t.TempDir(), "rein")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "rein/cmd/rein").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
 	for _, protocol := range []string{"http/protobuf", "http/json"} {
-		t.Run(protocol, func(t *testing.T) { judge(t, run(t, binary, protocol)) })
+		t.Run(protocol, func(t *testing.T) { judge(t, run(t, protocol)) })
 	}
 }
 
 // run returns the spans of a run with a retry, a subagent and a failing call, in the order of their starts.
-func run(t *testing.T, binary, protocol string) (spans []*trace.Span) {
+func run(t *testing.T, protocol string) (spans []*trace.Span) {
 	var mu sync.Mutex
 	server := httptest.NewTLSServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		request, err := decode(r)
@@ -76,7 +72,7 @@ func run(t *testing.T, binary, protocol string) (spans []*trace.Span) {
 
 	home := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(home, "ca.pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
-	cmd := exec.CommandContext(t.Context(), binary, "-p", "Do the task.")
+	cmd := exec.CommandContext(t.Context(), os.Getenv("REIN"), "-p", "Do the task.")
 	cmd.Dir, cmd.Env = t.TempDir(), []string{
 		"HOME=" + home, "PATH=" + os.Getenv("PATH"), "ANTHROPIC_API_KEY=made-up-key", "ANTHROPIC_BASE_URL=" + model.URL,
 		"OTEL_EXPORTER_OTLP_ENDPOINT=" + server.URL + "/otlp/", "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=" + protocol, "OTEL_EXPORTER_OTLP_PROTOCOL=grpc",

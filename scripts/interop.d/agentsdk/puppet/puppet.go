@@ -47,10 +47,6 @@ func Run(t *testing.T, installed, interpreter, script string) {
 		t.Fatal(err)
 	}
 	defer os.RemoveAll(home)
-	binary := filepath.Join(installed, "rein") // kept, so that it is linked only when it has changed
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "rein/cmd/rein").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
 	text, err := os.ReadFile(script)
 	if err := cmp.Or(err, os.WriteFile(filepath.Join(home, script), text, 0o600), os.Symlink(filepath.Join(installed, "node_modules"), filepath.Join(home, "node_modules"))); err != nil {
 		t.Fatal(err)
@@ -62,7 +58,7 @@ func Run(t *testing.T, installed, interpreter, script string) {
 	defer model.Close()
 	cmd := exec.CommandContext(t.Context(), interpreter, script)
 	cmd.Dir, cmd.Env = home, []string{
-		"HOME=" + home, "PATH=" + os.Getenv("PATH"), "REIN=" + binary, "ANTHROPIC_BASE_URL=" + model.URL, "ANTHROPIC_API_KEY=sk-made-up",
+		"HOME=" + home, "PATH=" + os.Getenv("PATH"), "REIN=" + os.Getenv("REIN"), "ANTHROPIC_BASE_URL=" + model.URL, "ANTHROPIC_API_KEY=sk-made-up",
 		"OLLAMA_HOST=127.0.0.1:0", "LLAMA_ARG_PORT=0", // so that no real local server is found
 	}
 	out, err := cmd.CombinedOutput()
