@@ -2,9 +2,11 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"sync"
 
+	"rein/internal/jsonx"
 	"rein/llm"
 	"rein/session"
 )
@@ -19,6 +21,21 @@ type Input struct {
 	Records []*session.Record
 	// Wakes ends a [Agent.Wait]. Any other input keeps until there is a run.
 	Wakes bool
+	// News, if not nil, says the same for people. It is the Data of the input's record.
+	News *News
+}
+
+// News is what a front shows of an input that is not the user's.
+type News struct {
+	About   string `json:"about"`             // a job, a sender or a schedule
+	Outcome string `json:"outcome,omitempty"` // how a job ended
+	Text    string `json:"text,omitempty"`
+}
+
+// NewsOf returns the news that r holds, if any.
+func NewsOf(r *session.Record) (n News, ok bool) {
+	ok = r.Message != nil && r.From != session.FromTool && json.Unmarshal(r.Data, &n) == nil && n.About != ""
+	return n, ok
 }
 
 // Prompt returns a person's words as an input.
@@ -119,6 +136,9 @@ func (a *Agent) deliverInbox(ctx context.Context) error {
 			}
 		}
 		message := session.NewMessage(in.From, llm.UserMessage(in.Content...))
+		if in.News != nil {
+			message.Data = jsonx.Encode(in.News)
+		}
 		if err := a.Record(append([]*session.Record{message}, in.Records...)...); err != nil {
 			return err
 		}

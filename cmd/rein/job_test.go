@@ -51,6 +51,8 @@ func TestJobEndArrivesWithItsStatus(tt *testing.T) {
 	equal(t, strings.Count(said, "</job-report>"), 1)
 	equal(t, strings.Count(said, "</system-reminder>"), 1)
 	t.lacks(said, "</Job-Report", "<system-reminder id")
+	_, log := t.newestSession()
+	t.has(t.get(log), `"data":{"about":"job-1 (cat go`, `"outcome":"failed","text":"\n1\n`)
 }
 
 func TestJobEndIsToldOnce(tt *testing.T) {

@@ -184,7 +184,10 @@ func (t *Timetable) fire() {
 			text += fmt.Sprintf("\nTell the user that it will not fire again: %v", err)
 		}
 		m := move{j.ID, next}
-		t.agent.Send(agent.Input{From: name, Content: []llm.Block{agent.Reminder(text)}, Records: []*session.Record{moved.New(m)}, Wakes: true})
+		t.agent.Send(agent.Input{
+			From: name, Content: []llm.Block{agent.Reminder(text)}, Records: []*session.Record{moved.New(m)}, Wakes: true,
+			News: &agent.News{About: "Scheduled", Text: j.Prompt},
+		})
 		t.apply(m)
 		t.busy, t.notices = true, append(t.notices, "Scheduled job "+j.ID+": "+clip.Line(j.Prompt, 100))
 	}

@@ -156,20 +156,24 @@ func (t *Table) end(j *job, report string, failed bool) {
 	close(j.done)
 }
 
-// account says how a job stands and what is new, for the model, which then
-// needs no other news of an end.
-func (t *Table) account(j *job) (text string, state State) {
+// account says how a job stands and what is new. It is for the model, which
+// then needs no other news of an end.
+func (t *Table) account(j *job) (agent.News, State) {
 	t.mu.Lock()
-	state, report, how := j.State, j.report, ""
+	state := j.State
+	news := agent.News{About: j.name(), Outcome: string(state), Text: j.report}
 	if j.told = j.told || state != Running; state == Stopped {
-		how = " " + j.stopper
+		news.Outcome += " " + j.stopper
 	}
-	head := fmt.Sprintf("%s: %s%s.", j.name(), state, how)
 	t.mu.Unlock()
 	if state == Running && j.progress != nil {
-		report = j.progress()
+		news.Text = j.progress()
 	}
-	return head + "\n" + cmp.Or(report, "(nothing new)"), state
+	return news, state
+}
+
+func words(n agent.News) string {
+	return fmt.Sprintf("%s: %s.\n%s", n.About, n.Outcome, cmp.Or(n.Text, "(nothing new)"))
 }
 
 // List describes the jobs, oldest first. Of those that have ended, it has the latest.

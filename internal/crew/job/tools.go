@@ -104,11 +104,11 @@ func (t *Table) output(ctx context.Context, call *agent.Call, in outputInput) (a
 		if ctx.Err() != nil {
 			return agent.Errorf("Interrupted while waiting for %s.", j.ID)
 		}
-		text, state := t.account(j)
+		news, state := t.account(j)
 		if state == Running && until != nil {
 			outcome = cmp.Or(outcome, "\n[No line of the new output matched.]")
 		}
-		result := agent.Text(text + outcome)
+		result := agent.Text(words(news) + outcome)
 		result.IsError = state == Failed
 		return result
 	}
@@ -156,6 +156,6 @@ func (t *Table) halt(ctx context.Context, _ *agent.Call, in stopInput) (agent.Re
 	case <-ctx.Done():
 		return agent.Result{}, ctx.Err()
 	}
-	text, _ := t.account(j)
-	return agent.Text(text), nil
+	news, _ := t.account(j)
+	return agent.Text(words(news)), nil
 }

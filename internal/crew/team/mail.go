@@ -86,6 +86,7 @@ func (l *letter) input() agent.Input {
 		in.Content = []llm.Block{agent.Reminder(l.Text)}
 	default:
 		in.Content = []llm.Block{agent.Reminder("Mail from " + l.From + ". " + hearsay(l.Text))}
+		in.News = &agent.News{About: l.From, Text: l.Text}
 	}
 	return in
 }
