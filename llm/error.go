@@ -26,6 +26,10 @@ const (
 	BadRequest   ErrorKind = "invalid_request"
 )
 
+// Overflow is in the text of every [TooLong] error from a wire, for those who
+// have only the text, as in a session's log.
+const Overflow = "The conversation no longer fits the model's window"
+
 // Error is a failed request to a model. It never holds a key.
 type Error struct {
 	Kind    ErrorKind

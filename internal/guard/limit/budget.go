@@ -92,11 +92,7 @@ func (b *Budget) meter(ctx context.Context, step *agent.Step, next agent.ModelFu
 	if reply == nil {
 		return nil, err
 	}
-	info := step.Model.Info()
-	spend := session.Spend{Model: info.ID, Usage: reply.Usage, Millis: time.Since(began).Milliseconds()}
-	if info.Price != nil {
-		spend.USD = new(info.Price.Cost(reply.Usage))
-	}
+	spend := session.NewSpend(step.Model.Info(), reply.Usage, 0, time.Since(began))
 	if err := step.Agent.Record(session.Spent.New(spend)); err != nil {
 		return nil, err
 	}

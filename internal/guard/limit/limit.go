@@ -14,7 +14,7 @@ import (
 const (
 	MaxTurns  agent.Reason = "max_turns"
 	MaxBudget agent.Reason = "max_budget_usd"
-	Circling  agent.Reason = "circling"
+	Circling               = agent.Circling
 )
 
 // The default limits.

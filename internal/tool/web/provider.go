@@ -50,10 +50,7 @@ func askProvider(ctx context.Context, model llm.Model, in searchInput) (f findin
 			}
 		}
 	}
-	spend := session.Spend{Model: info.ID, Usage: reply.Usage, Millis: time.Since(began).Milliseconds()}
-	if info.Price != nil {
-		spend.USD = new(info.Price.Cost(reply.Usage) + float64(searches)*searchFee)
-	}
+	spend := session.NewSpend(info, reply.Usage, float64(searches)*searchFee, time.Since(began))
 	f.answer, f.records = answer.String(), []*session.Record{session.Spent.New(spend)}
 	if err == nil && searches == 0 { // its answer would pass for one from the web
 		err = fmt.Errorf("%s did not search", info.ID)

@@ -134,13 +134,13 @@ func (e Endpoint) sort(status int, words string, req llm.Request) (kind llm.Erro
 		return llm.BadThinking, ""
 	case says("too long", "context_length", "context length", "context window", "context limit", "context_size", "token limit",
 		"maximum number of tokens", "exceeds max length", "range of input length", "maximum model length"):
-		return llm.TooLong, "The conversation no longer fits the model's window. Start a new session, or resume with a larger --model."
+		return llm.TooLong, llm.Overflow + ". Start a new session, or resume with a larger --model."
 	case says("does not support tools"):
 		return llm.BadRequest, "rein needs a model that can call tools. Choose another with --model."
 	case blamesMedia(req.Messages, status == 413 || says("image", "pdf", "document", "media")):
 		return llm.BadMedia, ""
 	case status == 413:
-		return llm.TooLong, "The request is larger than the server takes. Start a new session."
+		return llm.TooLong, llm.Overflow + ", or the largest request that the server takes. Start a new session."
 	default:
 		return llm.BadRequest, ""
 	}
