@@ -1,6 +1,9 @@
 package llm
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // DefaultModel is the model that Anthropic recommends for most work.
 const DefaultModel = "claude-opus-5-5"
@@ -17,11 +20,27 @@ type Info struct {
 	Window    int // in tokens; zero if unknown
 	MaxOutput int // in tokens; zero if unknown
 	Thinking  Thinking
+	// Efforts are the levels among [Efforts] that the model takes, or nil if unknown.
+	Efforts []string
 	// DefersTools says that the provider can hide a tool until it is searched for.
 	DefersTools bool
 	// Searches says that the provider can search the web: see [Request].
 	Searches bool
 	Price    *Price // nil if unknown
+}
+
+// Effort returns the level that the model takes for the one wanted: that, or
+// the next higher, or its highest.
+func (i Info) Effort(wanted string) string {
+	if len(i.Efforts) == 0 || wanted == "" {
+		return wanted
+	}
+	for _, level := range Efforts[max(0, slices.Index(Efforts, wanted)):] {
+		if slices.Contains(i.Efforts, level) {
+			return level
+		}
+	}
+	return i.Efforts[len(i.Efforts)-1]
 }
 
 // Claude is the [Info.Family] of Anthropic's models, whoever serves them.
@@ -100,6 +119,9 @@ func Lookup(id string) Info {
 		info.Price = &Price{m.input, m.output, m.cacheRead, 1.25 * m.input, m.longFrom, m.longFactor}
 		if m.thinking == BudgetThinking {
 			info.Window, info.MaxOutput = 200_000, 64_000
+		}
+		if strings.HasSuffix(m.id, "-4-6") {
+			info.Efforts = []string{"low", "medium", "high", "max"}
 		}
 		break
 	}

@@ -23,6 +23,7 @@ const (
 	TooLong      ErrorKind = "prompt_too_long"
 	BadThinking  ErrorKind = "thinking_rejected"
 	BadMedia     ErrorKind = "media_rejected"
+	BadEffort    ErrorKind = "effort_rejected"
 	BadRequest   ErrorKind = "invalid_request"
 )
 

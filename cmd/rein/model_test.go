@@ -37,10 +37,11 @@ func TestRequestSuitsTheModel(tt *testing.T) {
 	body := func(flags ...string) string { return string(t.playWith(flags, llmtest.Use(bash("true"))).last().Body) }
 	t.has(body("--effort", "HIGH"), `"thinking":{"type":"adaptive","display":"summarized"}`, `"output_config":{"effort":"high"}`, "cache_control")
 	t.has(body("--model", "anthropic/claude-opus-4.8"), `"adaptive"`, "cache_control")
+	t.has(body("--model", "claude-sonnet-4-6", "--effort", "xhigh"), `"effort":"max"`)
 	haiku := body("--model", "claude-haiku-4-5-20251001", "--effort", "low")
 	t.has(haiku, `"thinking":{"type":"enabled","budget_tokens":2000}`)
 	t.lacks(haiku, "output_config")
-	t.lacks(body("--model", "deepseek-v4-pro", "--effort", "high"), "cache_control", `"thinking"`, "output_config", "temperature")
+	t.lacks(body("--model", "glm-5.3", "--effort", "high"), "cache_control", `"thinking"`, "output_config", "temperature")
 }
 
 func TestKeyGoesInTheHeadersThatServersRead(tt *testing.T) {

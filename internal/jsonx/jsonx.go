@@ -24,3 +24,26 @@ func Line(v any) []byte {
 	}
 	return buf.Bytes()
 }
+
+// maxNesting leaves room below the 10,000 levels that package json reads.
+const maxNesting = 1000
+
+// Valid reports whether data is JSON that is not nested too deeply to be put
+// inside a record and read back.
+func Valid(data []byte) bool {
+	depth, inString := 0, false
+	for i := 0; i < len(data) && depth <= maxNesting; i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case inString:
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return depth <= maxNesting && json.Valid(data)
+}

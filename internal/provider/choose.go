@@ -52,7 +52,7 @@ func (s *Set) Chosen(flag string) (string, error) {
 // usual model, an id alone, or "" for the usual model of whichever provider the
 // user has. It asks a server only where it has to in order to know the id.
 func (s *Set) Open(ctx context.Context, name string) (*Model, error) {
-	name = strings.TrimSuffix(strings.TrimSpace(name), "[1m]")
+	name = plainName(name)
 	prefix, id, _ := strings.Cut(name, "/")
 	if p := s.Find(prefix); p != nil {
 		m, err := s.open(ctx, p, s.access(p), id)
@@ -66,6 +66,9 @@ func (s *Set) Open(ctx context.Context, name string) (*Model, error) {
 	}
 	return s.detect(ctx, name)
 }
+
+// plainName drops the mark by which Claude Code asks for a large window.
+func plainName(name string) string { return strings.TrimSuffix(strings.TrimSpace(name), "[1m]") }
 
 // providerOf returns the provider that a bare id must mean, or nil.
 func (s *Set) providerOf(id string) *Provider {
@@ -148,15 +151,18 @@ func (s *Set) resolve(ctx context.Context, p *Provider, a access, name string) (
 	if a.loggedIn {
 		fromLogin = s.logins.Providers[p.Name].Model
 	}
-	switch {
-	case name != "" && aliases[alias] == "":
+	if name != "" && aliases[alias] == "" {
 		return name, nil
-	case name != "" && p.Name == anthropicName:
-		return cmp.Or(s.cfg.Getenv("ANTHROPIC_DEFAULT_"+strings.ToUpper(alias)+"_MODEL"), aliases[alias]), nil
-	case alias == "haiku" && p.SmallModel != "":
-		return p.SmallModel, nil
-	case cmp.Or(fromLogin, p.Model) != "":
-		return cmp.Or(fromLogin, p.Model), nil
+	}
+	switch own, mapped := lineUp(p, a), s.mapped(p, alias); {
+	case mapped != "" && (name != "" || fromLogin == ""):
+		return mapped, nil
+	case name != "" && own.Name == anthropicName:
+		return aliases[alias], nil
+	case alias == "haiku" && own.SmallModel != "":
+		return own.SmallModel, nil
+	case cmp.Or(fromLogin, own.Model) != "":
+		return cmp.Or(fromLogin, own.Model), nil
 	}
 	ids, err := s.served(ctx, p, a)
 	switch {
@@ -168,6 +174,30 @@ func (s *Set) resolve(ctx context.Context, p *Provider, a access, name string) (
 		return "", fmt.Errorf("%s has no model to chat with: load one there", a.host())
 	}
 	return "", fmt.Errorf("%s has %d models: choose one, as in --model %s/%s. rein models --all lists them", a.host(), len(ids), p.Name, ids[0])
+}
+
+// mapped returns the id that a variable puts in an alias's place, or "".
+func (s *Set) mapped(p *Provider, alias string) string {
+	if p.Name != anthropicName {
+		return ""
+	}
+	if alias == "" || aliases[alias] == llm.DefaultModel {
+		alias = "opus"
+	}
+	return plainName(s.cfg.Getenv("ANTHROPIC_DEFAULT_" + strings.ToUpper(alias) + "_MODEL"))
+}
+
+// lineUp returns the provider whose usual and small models p has: p itself,
+// unless its variable points at another vendor. Several of those answer to
+// Claude's names with their own models, which would get Claude's prices and requests.
+func lineUp(p *Provider, a access) *Provider {
+	if !a.moved || p.BaseURLEnv == "" {
+		return p
+	}
+	if home := vendorAt(a.host()); home != nil && llm.Lookup(home.Model).Family != llm.Claude {
+		return home
+	}
+	return p
 }
 
 // answers reports whether a local server is running, and has a model.
@@ -210,8 +240,10 @@ func (s *Set) Small(ctx context.Context, main llm.Model) (llm.Model, error) {
 		return main, nil
 	}
 	// Behind a gateway's variable there may be other models than the preset's.
-	if _, listed := findFacts(m.provider.Models, m.Info().ID); m.provider.SmallModel == "" ||
-		m.access.moved && m.provider.BaseURLEnv != "" && !listed && m.Info().Family != llm.Claude {
+	own := lineUp(m.provider, m.access)
+	_, listed := findFacts(own.Models, m.Info().ID)
+	unknown := m.access.moved && own.BaseURLEnv != "" && !listed && m.Info().Family != llm.Claude
+	if s.mapped(m.provider, "haiku") == "" && (own.SmallModel == "" || unknown) {
 		return main, nil
 	}
 	return s.open(ctx, m.provider, m.access, "haiku")

@@ -34,15 +34,15 @@ func findFacts(models map[string]facts, id string) (facts, bool) {
 // description is all that is known of a model before its server is asked.
 type description struct {
 	llm.Info
-	efforts []string
-	quirks  openai.Quirks
+	quirks openai.Quirks
+	body   map[string]any
 	// settled says that the window needs no asking for, and fixed that the user has set it.
 	settled, fixed bool
 }
 
 // describe puts together the tables and the settings, the weakest first.
 func (s *Set) describe(p *Provider, a access, id string) (description, error) {
-	d := description{Info: llm.Lookup(id), quirks: p.Quirks}
+	d := description{Info: llm.Lookup(id), quirks: p.Quirks, body: p.Body}
 	if p.Local { // where a model that is named after Claude is not one
 		d.Info = llm.Info{ID: id}
 	}
@@ -51,7 +51,7 @@ func (s *Set) describe(p *Provider, a access, id string) (description, error) {
 	}
 	f, listed := findFacts(p.Models, id)
 	if !listed && d.Price == nil && !p.Local {
-		f = d.borrow(a, id)
+		f = d.borrow(p, a, id)
 	}
 	if err := d.apply(f); err != nil {
 		return d, fmt.Errorf("providers.%s.models.%s in the settings %w", p.Name, id, err)
@@ -73,19 +73,25 @@ func (s *Set) describe(p *Provider, a access, id string) (description, error) {
 }
 
 // borrow returns what a preset knows of a model that is reached in another
-// way, and takes over its quirks. Price and limit hold at the vendor's host only.
-func (d *description) borrow(a access, id string) facts {
+// way, and takes over its quirks. All but the window holds at the vendor's host only.
+func (d *description) borrow(p *Provider, a access, id string) facts {
 	if home := vendorAt(a.host()); home != nil && a.moved {
-		d.quirks = cmp.Or(d.quirks, home.Quirks)
+		if d.quirks = cmp.Or(d.quirks, home.Quirks); d.body == nil && p.Wire == home.Wire {
+			d.body = home.Body
+		}
 		f, _ := findFacts(home.Models, id)
 		return f
 	}
-	maker := firstPreset(func(data gjson.Result) bool { return data.Get("models." + gjson.Escape(id)).Exists() })
-	if maker == nil {
-		return facts{}
+	for name, data := range gjson.Parse(presets).ForEach {
+		// A vendor's other models and plans have its quirks too.
+		if data.Get("quirks").Exists() && (strings.HasPrefix(strings.ToLower(id), name.Str) || a.host() == "api."+name.Str+".com") {
+			d.quirks = cmp.Or(d.quirks, preset(name.Str).Quirks)
+		}
+		if known := data.Get("models." + gjson.Escape(id)); known.Exists() {
+			return facts{Window: int(known.Get("window").Int())}
+		}
 	}
-	d.quirks = cmp.Or(d.quirks, maker.Quirks)
-	return facts{Window: maker.Models[id].Window}
+	return facts{}
 }
 
 // vendorAt returns the preset whose own host this is, or nil.
@@ -101,7 +107,7 @@ func (d *description) apply(f facts) error {
 	}
 	d.Window, d.MaxOutput = cmp.Or(f.Window, d.Window), cmp.Or(f.MaxOutput, d.MaxOutput)
 	if f.Efforts != nil {
-		d.efforts = f.Efforts
+		d.Efforts = f.Efforts
 	}
 	if cmp.Or(f.Input, f.Output, f.CacheRead, f.CacheWrite) == nil {
 		return nil

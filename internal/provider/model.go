@@ -69,12 +69,12 @@ func (s *Set) connect(p *Provider, a access, d description) (llm.Served, error) 
 	if p.Wire == "messages" {
 		return anthropic.New(d.Info, anthropic.Config{
 			BaseURL: a.url, Key: a.key, BearerOnly: a.bearerOnly, Header: a.header, KeyName: a.keyName, URLName: a.urlName,
-			Proxy: s.cfg.Proxy(),
+			Body: d.body, NeedsThinking: d.quirks.NeedsReasoning, Proxy: s.cfg.Proxy(),
 		})
 	}
 	c := openai.Config{
 		BaseURL: a.url, Key: a.key, Header: a.header, KeyName: a.keyName, URLName: a.urlName,
-		Efforts: d.efforts, Body: p.Body, Quirks: d.quirks, Proxy: s.cfg.Proxy(),
+		Body: d.body, Quirks: d.quirks, Proxy: s.cfg.Proxy(),
 	}
 	if p.Wire == "responses" {
 		return openai.Responses(d.Info, c)

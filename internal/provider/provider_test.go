@@ -120,6 +120,33 @@ func TestNamesAndKeysChooseTheProvider(t *testing.T) {
 	}
 }
 
+func TestAVendorBehindAVariableHasItsOwnModels(t *testing.T) {
+	const key, gateway = "ANTHROPIC_AUTH_TOKEN=k ANTHROPIC_BASE_URL=", "http://gateway ANTHROPIC_DEFAULT_OPUS_MODEL=big[1m]"
+	for env, want := range map[string]string{
+		key + "https://api.deepseek.com/anthropic":                          "deepseek-v4-pro deepseek-flash true map[]",
+		key + "https://api.minimaxi.com/anthropic":                          "MiniMax-M3 MiniMax-M2.7 false map[thinking:map[type:adaptive]]",
+		key + "https://api.z.ai/api/anthropic":                              "glm-5.3 glm-5.3-flash false map[]",
+		key + "https://openrouter.ai/api":                                   "claude-opus-5-5 claude-haiku-5-5 false map[]",
+		key + "https://api.kimi.com/coding ANTHROPIC_DEFAULT_OPUS_MODEL=k3": "k3 k3 true map[]",
+		key + gateway: "big big false map[]",
+		key + gateway + " ANTHROPIC_DEFAULT_HAIKU_MODEL=little[1m]": "big little false map[]",
+		"OPENAI_API_KEY=k OPENAI_BASE_URL=https://api.moonshot.cn":  "kimi-k3 kimi-k2.7-code true map[]",
+	} {
+		s := load(t, "", strings.Fields(env)...)
+		m, err := s.Open(t.Context(), "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		small, err := s.Small(t.Context(), m)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(m.Info().ID, " ", small.Info().ID, " ", m.known.quirks.NeedsReasoning, " ", m.known.body); got != want {
+			t.Errorf("%s: got %s", env, got)
+		}
+	}
+}
+
 func TestKeysThatCannotWorkAreNotSent(t *testing.T) {
 	for env, want := range map[string]string{
 		"ANTHROPIC_API_KEY=sk-ant-xxxxxxxx": "ANTHROPIC_API_KEY holds a placeholder",

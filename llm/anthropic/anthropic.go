@@ -42,10 +42,16 @@ type Config struct {
 	KeyName, URLName string
 	// Proxy, if not nil, chooses the proxy in place of the process's environment.
 	Proxy func(*url.URL) (*url.URL, error)
+
+	// Body holds more members for each request.
+	Body map[string]any
+	// NeedsThinking says that each of the model's messages with calls must have
+	// thinking, as DeepSeek and Kimi demand.
+	NeedsThinking bool
 }
 
 type model struct {
-	info     llm.Info
+	encoder
 	endpoint wire.Endpoint
 }
 
@@ -70,7 +76,7 @@ func New(info llm.Info, c Config) (llm.Served, error) {
 	if err := e.Open(OfficialURL); err != nil {
 		return nil, err
 	}
-	return &model{info, e}, nil
+	return &model{newEncoder(info, c), e}, nil
 }
 
 func (m *model) Get(ctx context.Context, path string) ([]byte, error) {
@@ -83,7 +89,7 @@ func (m *model) Stream(ctx context.Context, req llm.Request) (*llm.Message, erro
 	ctx, watchdog := wire.Watch(ctx, req.IdleTimeout)
 	defer watchdog.Stop()
 
-	res, err := m.endpoint.Send(ctx, "messages", encodeRequest(m.info, req))
+	res, err := m.endpoint.Send(ctx, "messages", m.encode(req))
 	if err != nil {
 		return nil, err
 	}

@@ -74,7 +74,7 @@ func TestReplyAgreesWithTheSDK(t *testing.T) {
 
 func TestSDKReadsEveryKindOfBlockThatIsSent(t *testing.T) {
 	prompt := &llm.Prompt{Sections: []llm.Section{{Text: "system"}}, Tools: []llm.Tool{{Name: "T", Schema: []byte(`{"type":"object"}`), Deferred: true}}}
-	body := encodeRequest(llm.Lookup(llm.DefaultModel), llm.Request{Prompt: prompt, Effort: "max", Messages: []*llm.Message{
+	body := newEncoder(llm.Lookup(llm.DefaultModel), Config{}).encode(llm.Request{Prompt: prompt, Effort: "max", Messages: []*llm.Message{
 		llm.UserMessage(llm.Text("hi"), llm.Media("application/pdf", []byte("pdf"))),
 		{Role: llm.Assistant, Content: []llm.Block{{Type: llm.ThinkingBlock, Signature: "s"}, {Type: llm.CallBlock, ID: "1", Name: "T", Input: []byte("{}")}}},
 		llm.UserMessage(llm.Block{Type: llm.ResultBlock, ID: "1", Content: []llm.Block{llm.Media("image/png", []byte("png")), {Type: llm.ToolRefBlock, Name: "T"}}}),
@@ -107,7 +107,7 @@ func FuzzReply(f *testing.F) {
 		if _, err := json.Marshal(req.Messages); err != nil {
 			t.Fatal(err)
 		}
-		if body := bytes.Join(encodeRequest(llm.Lookup(llm.DefaultModel), req), nil); !json.Valid(body) {
+		if body := bytes.Join(newEncoder(llm.Lookup(llm.DefaultModel), Config{}).encode(req), nil); !json.Valid(body) {
 			t.Fatalf("%s", body)
 		}
 	})
@@ -130,7 +130,7 @@ func BenchmarkEncode400Messages(b *testing.B) {
 	info := llm.Lookup(llm.DefaultModel)
 	b.ReportAllocs()
 	for b.Loop() {
-		encodeRequest(info, req)
+		newEncoder(info, Config{}).encode(req)
 	}
 }
 
@@ -158,5 +158,19 @@ func TestHeadersAgreeWithTheSDK(t *testing.T) {
 	}
 	if ours.Path != theirs.Path {
 		t.Errorf("the path is %s, and the SDK's %s", ours.Path, theirs.Path)
+	}
+}
+
+func TestInputThatTurnsOutCachedCountsOnce(t *testing.T) {
+	for last, want := range map[string]llm.Usage{
+		`{"input_tokens":0,"cache_read_input_tokens":900,"output_tokens":5}`: {CacheRead: 900, Output: 5},
+		`{"input_tokens":0,"cache_read_input_tokens":0,"output_tokens":5}`:   {Input: 900, Output: 5},
+	} {
+		reply := replyBuilder{message: new(llm.Message)}
+		reply.take(ssestream.Event{Type: "message_start", Data: []byte(`{"message":{"usage":{"input_tokens":900}}}`)})
+		reply.take(ssestream.Event{Type: "message_delta", Data: []byte(`{"usage":` + last + `}`)})
+		if got := reply.finish().Usage; got != want {
+			t.Errorf("%s: got %+v", last, got)
+		}
 	}
 }

@@ -94,7 +94,8 @@ func (r *replyBuilder) addText(b *openBlock, kind llm.BlockType, text string) {
 }
 
 // count takes in a usage report. Each is a running total, and a later one may
-// leave out, or zero, what has not changed.
+// leave out, or zero, what has not changed. But some vendors learn only at the
+// end that the whole input was cached, and then a zero beside that counts.
 func (r *replyBuilder) count(report gjson.Result) {
 	u := &r.message.Usage
 	for name, field := range map[string]*int{
@@ -104,6 +105,9 @@ func (r *replyBuilder) count(report gjson.Result) {
 		if n := report.Get(name).Int(); n > 0 {
 			*field = int(n)
 		}
+	}
+	if report.Get("input_tokens").Raw == "0" && int(report.Get("cache_read_input_tokens").Int()) == u.Input {
+		u.Input = 0
 	}
 }
 
@@ -142,7 +146,7 @@ func (b *openBlock) finish() (block llm.Block, ok bool) {
 		return wire.Call(b.start.Get("id").String(), b.start.Get("name").Str, cmp.Or(b.input.String(), b.start.Get("input").Raw)), true
 	}
 	var fields map[string]json.RawMessage
-	if json.Unmarshal([]byte(strings.ToValidUTF8(b.start.Raw, "\uFFFD")), &fields) != nil || b.kind() == "" {
+	if raw := []byte(strings.ToValidUTF8(b.start.Raw, "\uFFFD")); !jsonx.Valid(raw) || json.Unmarshal(raw, &fields) != nil || b.kind() == "" {
 		return block, false
 	}
 	if b.input.Len() > 0 { // a call to one of the server's own tools

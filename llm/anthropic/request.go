@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,13 +14,33 @@ import (
 	"rein/llm/internal/wire"
 )
 
-// dialect is the form of a request: for a Claude model, or plain.
+// dialect is the form of a request: for a Claude model, or for another.
 type dialect string
 
 const (
 	claude dialect = "anthropic"
 	plain  dialect = "anthropic-plain"
+	// reasoned is plain, with thinking before all calls.
+	reasoned dialect = "anthropic-reasoned"
 )
+
+// encoder makes one model's requests.
+type encoder struct {
+	info    llm.Info
+	dialect dialect
+	more    map[string]any
+}
+
+func newEncoder(info llm.Info, c Config) encoder {
+	switch {
+	case info.Family == llm.Claude:
+		return encoder{info, claude, c.Body}
+	case c.NeedsThinking:
+		return encoder{info, reasoned, c.Body}
+	default:
+		return encoder{info, plain, c.Body}
+	}
+}
 
 const cacheMark = `,"cache_control":{"type":"ephemeral"}}`
 
@@ -32,13 +53,9 @@ var (
 	}
 )
 
-// encodeRequest lays out the body from pieces that are each encoded once.
-func encodeRequest(info llm.Info, req llm.Request) wire.Body {
-	d := plain
-	if info.Family == llm.Claude {
-		d = claude
-	}
-	settings := jsonx.Encode(settingsFor(info, req))
+// encode lays out the body from pieces that are each encoded once.
+func (e encoder) encode(req llm.Request) wire.Body {
+	d, settings := e.dialect, jsonx.Encode(e.settingsFor(req))
 	body := make(wire.Body, 0, 3*len(req.Messages)+8)
 	body.Add(settings[:len(settings)-1])
 	if req.Prompt != nil {
@@ -83,19 +100,10 @@ func encodeRequest(info llm.Info, req llm.Request) wire.Body {
 	return body
 }
 
-type settings struct {
-	Model     string `json:"model"`
-	MaxTokens int    `json:"max_tokens"`
-	Stream    bool   `json:"stream"`
-	Thinking  struct {
-		Type    string `json:"type"`
-		Display string `json:"display,omitempty"`
-		Budget  int    `json:"budget_tokens,omitempty"`
-	} `json:"thinking,omitzero"`
-	Output struct {
-		Effort string `json:"effort"`
-	} `json:"output_config,omitzero"`
-	Tools []searchTool `json:"tools,omitempty"`
+type thinking struct {
+	Type    string `json:"type"`
+	Display string `json:"display,omitempty"`
+	Budget  int    `json:"budget_tokens,omitempty"`
 }
 
 type searchTool struct {
@@ -109,23 +117,30 @@ type searchTool struct {
 // thinkingBudgets stands in for effort on the models that take none.
 var thinkingBudgets = map[string]int{"low": 2_000, "": 8_000, "medium": 8_000, "high": 16_000, "xhigh": 24_000, "max": 32_000}
 
-func settingsFor(info llm.Info, req llm.Request) settings {
+func (e encoder) settingsFor(req llm.Request) map[string]any {
 	// Thinking counts towards the limit, so it is generous where the model is known.
-	s := settings{Model: info.ID, Stream: true, MaxTokens: cmp.Or(req.MaxTokens, min(cmp.Or(info.MaxOutput, 32_000), 64_000))}
+	limit := cmp.Or(req.MaxTokens, min(cmp.Or(e.info.MaxOutput, 32_000), 64_000))
+	s := map[string]any{}
+	maps.Copy(s, e.more)
+	s["model"], s["stream"], s["max_tokens"] = e.info.ID, true, limit
 	if search := req.Search; search != nil {
-		s.Tools = []searchTool{{Type: "web_search_20250305", Name: "web_search", MaxUses: 3, Allowed: search.Allowed}}
+		tool := searchTool{Type: "web_search_20250305", Name: "web_search", MaxUses: 3, Allowed: search.Allowed}
 		if len(search.Allowed) == 0 { // the API refuses both lists together
-			s.Tools[0].Blocked = search.Blocked
+			tool.Blocked = search.Blocked
 		}
+		s["tools"] = []searchTool{tool}
 	}
-	switch info.Thinking {
+	if req.Effort != "" && (e.info.Thinking == llm.AdaptiveThinking || len(e.info.Efforts) > 0) {
+		s["output_config"] = map[string]string{"effort": e.info.Effort(req.Effort)}
+	}
+	switch e.info.Thinking {
 	case llm.AdaptiveThinking:
 		// Unless asked for, the text is left out, and with it what the model says between calls.
-		s.Thinking.Type, s.Thinking.Display, s.Output.Effort = "adaptive", "summarized", req.Effort
+		s["thinking"] = thinking{Type: "adaptive", Display: "summarized"}
 	case llm.BudgetThinking:
 		const smallest = 1024
-		if budget := min(thinkingBudgets[req.Effort], s.MaxTokens/2); budget >= smallest {
-			s.Thinking.Type, s.Thinking.Budget = "enabled", budget
+		if budget := min(thinkingBudgets[req.Effort], limit/2); budget >= smallest {
+			s["thinking"] = thinking{Type: "enabled", Budget: budget}
 		}
 	case llm.NoThinking:
 	}
@@ -151,6 +166,12 @@ func (d dialect) encodePrompt(p *llm.Prompt) []byte {
 // encodeContent returns the blocks that the server will take, between commas.
 func (d dialect) encodeContent(content []llm.Block) []byte {
 	var encoded [][]byte
+	isCall := func(b llm.Block) bool { return b.Type == llm.CallBlock }
+	isThought := func(b llm.Block) bool { return b.Type == llm.ThinkingBlock && b.Text != "" }
+	if d == reasoned && slices.ContainsFunc(content, isCall) && !slices.ContainsFunc(content, isThought) {
+		// The model did not think, or a new epoch has dropped its thinking.
+		encoded = append(encoded, jsonx.Encode(d.block(llm.Block{Type: llm.ThinkingBlock, Text: " "})))
+	}
 	endsInThinking := false
 	for _, b := range content {
 		if v := d.block(b); v != nil {
@@ -192,7 +213,7 @@ func (d dialect) block(b llm.Block) any {
 	case b.Type == llm.TextBlock && strings.TrimSpace(b.Text) != "":
 		return block{Type: "text", Text: b.Text}
 	// Other vendors sign nothing, yet want their reasoning back.
-	case b.Type == llm.ThinkingBlock && (b.Signature != "" || d == plain && b.Text != ""):
+	case b.Type == llm.ThinkingBlock && (b.Signature != "" || d != claude && b.Text != ""):
 		return block{Type: "thinking", Thinking: &b.Text, Signature: &b.Signature}
 	case b.Type == llm.CallBlock:
 		return block{Type: "tool_use", ID: d.callID(b.ID), Name: b.Name, Input: b.Input}
@@ -228,7 +249,7 @@ func (d dialect) callID(id string) string {
 	unfit := func(r rune) bool {
 		return r != '_' && r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
 	}
-	if d == plain || !strings.ContainsFunc(id, unfit) {
+	if d != claude || !strings.ContainsFunc(id, unfit) {
 		return id
 	}
 	return "call_" + wire.Digest([]byte(id))

@@ -60,7 +60,7 @@ func (c *openAIChecker) chatReply(m object) error {
 		return errNoResult
 	case len(calls) == 0 && (m["tool_calls"] != nil || strings.TrimSpace(textOf(m["content"])) == ""):
 		return errors.New("a reply needs content or calls, and tool_calls must not be empty")
-	case len(calls) > 0 && textOf(m["reasoning_content"]) == "" && (strings.HasPrefix(model, "deepseek") || strings.HasPrefix(model, "kimi")):
+	case len(calls) > 0 && textOf(m["reasoning_content"]) == "" && needsReasoning(model):
 		return errors.New("reasoning_content is missing from a message with calls")
 	}
 	for _, detail := range blocksOf(m["reasoning_details"]) {
@@ -85,3 +85,7 @@ func (c *openAIChecker) chatReply(m object) error {
 }
 
 func isGemini(model string) bool { return strings.HasPrefix(model, "gemini") }
+
+func needsReasoning(model string) bool {
+	return strings.HasPrefix(model, "deepseek") || strings.HasPrefix(model, "kimi")
+}

@@ -113,6 +113,9 @@ func (c *checker) tool(tool object) error {
 
 func (c *checker) message(role string, blocks []object, first bool) error {
 	fromModel := role == "assistant"
+	has := func(kind string) bool {
+		return slices.ContainsFunc(blocks, func(b object) bool { return b["type"] == kind })
+	}
 	switch {
 	case role != "user" && (first || !fromModel):
 		return fmt.Errorf("unexpected role %q", role)
@@ -122,6 +125,8 @@ func (c *checker) message(role string, blocks []object, first bool) error {
 		return errUnanswered
 	case fromModel && blocks[len(blocks)-1]["type"] == "thinking":
 		return errors.New("the last block of a reply cannot be thinking")
+	case needsReasoning(c.request.Model) && has("tool_use") && !has("thinking"):
+		return errors.New("thinking is missing from a message with calls")
 	}
 	if fromModel {
 		c.request.Results, c.request.Said = nil, ""

@@ -30,7 +30,7 @@ type openCall struct {
 // whole reports whether the arguments are complete.
 func (c *openCall) whole() bool {
 	text := strings.TrimSpace(c.arguments.String())
-	return strings.HasSuffix(text, "}") && gjson.Valid(text)
+	return strings.HasSuffix(text, "}") && json.Valid([]byte(text))
 }
 
 func (j *callJoiner) take(fragment gjson.Result) {

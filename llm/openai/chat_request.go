@@ -62,7 +62,7 @@ func (c *chat) settingsFor(req llm.Request) object {
 		s["max_tokens"] = limit
 	}
 	if req.Effort != "" {
-		s["reasoning_effort"] = c.effort(req.Effort)
+		s["reasoning_effort"] = c.info.Effort(req.Effort)
 	}
 	if c.AskToCache && strings.Contains(c.info.ID, "claude") {
 		s["cache_control"] = object{"type": "ephemeral"}

@@ -48,7 +48,7 @@ func appendItem(list []byte, v any) []byte { return append(append(list, ','), js
 // back, or nil if there is none.
 func keep(value gjson.Result) json.RawMessage {
 	raw := json.RawMessage(strings.ToValidUTF8(value.Raw, "\uFFFD"))
-	if value.Type == gjson.Null || !json.Valid(raw) {
+	if value.Type == gjson.Null || !jsonx.Valid(raw) {
 		return nil
 	}
 	return jsonx.Encode(raw)

@@ -11,7 +11,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
@@ -35,8 +34,6 @@ type Config struct {
 	// Proxy, if not nil, chooses the proxy in place of the process's environment.
 	Proxy func(*url.URL) (*url.URL, error)
 
-	// Efforts are the levels among [llm.Efforts] that the model takes, if known.
-	Efforts []string
 	// Body holds more members for each request.
 	Body map[string]any
 	Quirks
@@ -169,20 +166,6 @@ func (c Config) settings(info llm.Info) map[string]any {
 	maps.Copy(s, c.Body)
 	s["model"], s["stream"] = info.ID, true
 	return s
-}
-
-// effort returns the level that the model takes for the one wanted: that, or
-// the next higher, or its highest.
-func (c Config) effort(wanted string) string {
-	if len(c.Efforts) == 0 {
-		return wanted
-	}
-	for _, level := range llm.Efforts[max(0, slices.Index(llm.Efforts, wanted)):] {
-		if slices.Contains(c.Efforts, level) {
-			return level
-		}
-	}
-	return c.Efforts[len(c.Efforts)-1]
 }
 
 // readUsage splits a count of input, which in these APIs includes what was cached.

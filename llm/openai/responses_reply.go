@@ -86,7 +86,7 @@ func (r *responsesReply) usable() bool {
 		return false
 	}
 	last := r.done[len(r.done)-1]
-	return last.Get("type").Str == "function_call" && gjson.Valid(argumentsOf(last.Get("arguments")))
+	return last.Get("type").Str == "function_call" && json.Valid([]byte(argumentsOf(last.Get("arguments"))))
 }
 
 func (r *responsesReply) finish() *llm.Message {

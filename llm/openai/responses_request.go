@@ -50,7 +50,7 @@ func (r responses) settingsFor(req llm.Request) object {
 		const smallest = 16
 		s["max_output_tokens"] = max(req.MaxTokens, smallest)
 	}
-	if len(r.Efforts) > 0 { // a model that does not reason refuses this
+	if len(r.info.Efforts) > 0 { // a model that does not reason refuses this
 		s["include"] = []string{"reasoning.encrypted_content"}
 	}
 	if req.Search != nil {
@@ -64,7 +64,7 @@ func (r responses) settingsFor(req llm.Request) object {
 		reasoning := object{}
 		given, _ := s["reasoning"].(object)
 		maps.Copy(reasoning, given)
-		reasoning["effort"], s["reasoning"] = r.effort(req.Effort), reasoning
+		reasoning["effort"], s["reasoning"] = r.info.Effort(req.Effort), reasoning
 	}
 	return s
 }

@@ -32,7 +32,7 @@ func converse(t *testing.T, open func(llm.Info, openai.Config) (llm.Served, erro
 	server, err := llmtest.Start(func(*llmtest.Request) llmtest.Reply { return reply })
 	check(t, err)
 	t.Cleanup(func() { server.Close() })
-	m, err := open(llm.Info{ID: "gpt"}, openai.Config{BaseURL: server.URL, Efforts: llm.Efforts})
+	m, err := open(llm.Info{ID: "gpt", Efforts: llm.Efforts}, openai.Config{BaseURL: server.URL})
 	check(t, err)
 	image, pdf := llm.Media("image/png", []byte("png")), llm.Media("application/pdf", []byte("pdf"))
 	req := llm.Request{

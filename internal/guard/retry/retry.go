@@ -63,11 +63,15 @@ type retrier struct {
 	reached bool // the server has answered at least once
 	// displaced is the model that the fallback stands in for, or nil.
 	displaced llm.Model
+	// refused holds the efforts that a model's server has rejected.
+	refused map[effortOf]bool
 }
+
+type effortOf struct{ model, level string }
 
 // New returns the mechanism.
 func New(o Options) agent.Mechanism {
-	r := &retrier{Options: o}
+	r := &retrier{Options: o, refused: map[effortOf]bool{}}
 	return agent.Mechanism{Name: "retry", WrapModel: r.ask, Input: r.restore}
 }
 
@@ -86,6 +90,10 @@ func (r *retrier) ask(ctx context.Context, step *agent.Step, next agent.ModelFun
 	step.Request.IdleTimeout = r.IdleTimeout
 	tried := map[llm.ErrorKind]int{}
 	for retries := 0; ; {
+		effort := effortOf{step.Model.Info().ID, step.Request.Effort}
+		if r.refused[effort] {
+			step.Request.Effort = ""
+		}
 		began := time.Now()
 		reply, err := next(ctx, step)
 		failure := llm.AsError(err)
@@ -98,6 +106,10 @@ func (r *retrier) ask(ctx context.Context, step *agent.Step, next agent.ModelFun
 		switch again := r.worthRetrying(failure, retries, tried[failure.Kind]); {
 		case !step.Side && tried[failure.Kind] == 1 && (failure.Kind == llm.BadThinking || failure.Kind == llm.BadMedia):
 			err = dropRejected(ctx, step, failure, logged)
+		case failure.Kind == llm.BadEffort && !r.refused[effort]:
+			r.refused[effort] = true
+			step.Agent.Notify("The server rejected the request: %s. Going on without the effort %s.", logged.Cause, effort.level)
+			err = step.Agent.Record(Retried.New(logged))
 		case !step.Side && r.shouldFallBack(failure, again && retries < fewRetries):
 			retries = 0
 			err = r.fallBack(ctx, step, logged)
@@ -154,11 +166,7 @@ func dropRejected(ctx context.Context, step *agent.Step, failure *llm.Error, log
 }
 
 func (r *retrier) wait(ctx context.Context, step *agent.Step, failure *llm.Error, logged Failure, attempt int) error {
-	wait := failure.RetryAfter
-	if wait == 0 {
-		wait = min(firstWait<<min(attempt-1, 10), longestWait)
-		wait -= rand.N(wait / 4) // so that agents that failed together do not return together
-	}
+	wait := pause(failure, attempt)
 	if failure.Kind == llm.Stalled {
 		step.Request.IdleTimeout *= 2
 	}
@@ -172,6 +180,20 @@ func (r *retrier) wait(ctx context.Context, step *agent.Step, failure *llm.Error
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+}
+
+// pause returns how long to wait before a retry, counted from 1.
+func pause(failure *llm.Error, attempt int) time.Duration {
+	switch asked := failure.RetryAfter; {
+	case asked == 0:
+		wait := min(firstWait<<min(attempt-1, 10), longestWait)
+		return wait - rand.N(wait/4) // so that agents that failed together do not return together
+	case failure.Kind == llm.RateLimited && attempt > fewRetries:
+		// Some servers ask for one second throughout the minute that a limit lasts.
+		return max(asked, min(asked<<min(attempt-fewRetries, 10), longestWait))
+	default:
+		return asked
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rein/internal/clip"
+	"rein/internal/jsonx"
 	"rein/llm"
 )
 
@@ -27,7 +28,7 @@ func Call(id, name, arguments string) llm.Block {
 	var compact bytes.Buffer
 	switch {
 	case arguments == "":
-	case arguments[0] == '{' && json.Compact(&compact, []byte(arguments)) == nil:
+	case arguments[0] == '{' && jsonx.Valid([]byte(arguments)) && json.Compact(&compact, []byte(arguments)) == nil:
 		call.Input = compact.Bytes()
 	default:
 		call.Malformed = clip.Head(arguments, 200)

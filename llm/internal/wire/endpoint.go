@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"rein/internal/jsonx"
 	"rein/llm"
 )
 
@@ -36,7 +37,7 @@ type Endpoint struct {
 // must precede the other methods. example is a good address.
 func (e *Endpoint) Open(example string) (err error) {
 	e.KeyName, e.URLName = cmp.Or(e.KeyName, "the key"), cmp.Or(e.URLName, "the base URL")
-	if e.url, err = url.Parse(e.BaseURL); err != nil || e.url.Host == "" || e.url.Scheme != "http" && e.url.Scheme != "https" {
+	if e.url, err = url.Parse(e.BaseURL); err != nil || e.url.Hostname() == "" || e.url.Scheme != "http" && e.url.Scheme != "https" {
 		return fmt.Errorf("%s is not a web address: write it like %s", e.URLName, example)
 	}
 	if strings.ContainsFunc(e.Key, func(r rune) bool { return r <= ' ' || r > '~' }) {
@@ -49,7 +50,7 @@ func (e *Endpoint) Open(example string) (err error) {
 		return &llm.Error{Kind: llm.Unreachable, Message: "the proxy's address cannot be used", Fix: proxyFix, Final: true} // its own words could quote a password
 	}
 	if e.url.Scheme == "https" {
-		go loadRoots() // which then overlaps the rest of start-up and the first round trip
+		go e.loadRoots() // which then overlaps the rest of start-up and the first round trip
 	}
 	return nil
 }
@@ -91,12 +92,15 @@ func (e Endpoint) Send(ctx context.Context, path string, body Body) (*http.Respo
 		body.Attach(req)
 	}
 	maps.Copy(req.Header, e.Header)
-	res, err := e.Client().Do(req)
+	res, err := e.client().Do(req)
 	if err != nil {
 		return nil, e.Broken(ctx, err)
 	}
 	return res, nil
 }
+
+// The most that is read of a list of models, and of an error.
+const maxPage, maxError = 16 << 20, 64 << 10
 
 // Get implements [llm.Served].
 func (e Endpoint) Get(ctx context.Context, path string) ([]byte, error) {
@@ -105,13 +109,15 @@ func (e Endpoint) Get(ctx context.Context, path string) ([]byte, error) {
 		return nil, err
 	}
 	defer res.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(res.Body, 16<<20))
+	body, err := io.ReadAll(io.LimitReader(res.Body, maxPage+1))
 	switch {
 	case err != nil:
 		return nil, e.Broken(ctx, err)
 	case res.StatusCode >= 300:
-		return nil, e.Refused(res, body, llm.Request{})
-	case !gjson.ValidBytes(body):
+		return nil, e.Refused(res, body[:min(len(body), maxError)], llm.Request{})
+	case len(body) > maxPage:
+		return nil, tooLarge("list", maxPage)
+	case !jsonx.Valid(body):
 		return nil, e.notTheAPI(res, "JSON")
 	}
 	return body, nil
@@ -123,8 +129,8 @@ func (e Endpoint) CheckStream(res *http.Response, req llm.Request) error {
 	if res.StatusCode < 300 && !strings.Contains(kind, "html") && !strings.Contains(kind, "application/json") {
 		return nil
 	}
-	body, _ := io.ReadAll(io.LimitReader(res.Body, 64<<10)) // whatever arrived is enough to quote
-	if res.StatusCode >= 300 || faultIn(gjson.ParseBytes(body)).Get("message").Exists() || gjson.GetBytes(body, "error").Str != "" {
+	body, _ := io.ReadAll(io.LimitReader(res.Body, maxError)) // whatever arrived is enough to quote
+	if res.StatusCode >= 300 || messageOf(faultIn(gjson.ParseBytes(body))) != "" {
 		return e.Refused(res, body, req)
 	}
 	return e.notTheAPI(res, "a stream of events")

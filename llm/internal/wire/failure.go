@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -9,8 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,6 +32,9 @@ func (e Endpoint) Broken(ctx context.Context, err error) error {
 	if known := llm.AsError(err); known != nil {
 		return known
 	}
+	if errors.Is(err, bufio.ErrTooLong) {
+		return tooLarge("event", maxLine)
+	}
 	if inner, ok := errors.AsType[*url.Error](err); ok {
 		err = inner.Err // the outer one quotes the URL
 	}
@@ -54,25 +56,22 @@ func (e Endpoint) Broken(ctx context.Context, err error) error {
 	return failure
 }
 
-// statusOfCode gives an error inside a stream the status that it would have had outside.
-var statusOfCode = map[string]int{
-	"invalid_request_error": 400, "authentication_error": 401, "billing_error": 402, "permission_error": 403,
-	"not_found_error": 404, "request_too_large": 413, "rate_limit_error": 429,
-	"context_length_exceeded": 400, "invalid_prompt": 400, "invalid_image": 400, "insufficient_quota": 402, "rate_limit_exceeded": 429,
+func tooLarge(what string, limit int) *llm.Error {
+	return &llm.Error{Kind: llm.BadRequest, Message: fmt.Sprintf("the server's %s is larger than %d MiB", what, limit>>20)}
 }
 
 // Refused describes an error that the server sent, as the body of res or as an
 // event inside it.
 func (e Endpoint) Refused(res *http.Response, body []byte, req llm.Request) *llm.Error {
 	fault := faultIn(gjson.ParseBytes(body))
-	message := cmp.Or(fault.Get("message").Str, fault.Get("detail").Str, fault.Str, strings.TrimSpace(string(body)), http.StatusText(res.StatusCode))
+	message := cmp.Or(messageOf(fault), strings.TrimSpace(string(body)), http.StatusText(res.StatusCode))
 	if upstream := fault.Get("metadata.raw").Str; upstream != "" { // what a router was told
 		message += ": " + upstream
 	}
 	failure := &llm.Error{
 		Status:     res.StatusCode,
 		Message:    clip.Line(e.scrub(message), 400),
-		RetryAfter: retryAfter(res.Header, time.Now()),
+		RetryAfter: cmp.Or(retryAfter(res.Header, time.Now()), retryDelay(fault)),
 		Final:      res.Header.Get("x-should-retry") == "false",
 	}
 	status, kind, code := res.StatusCode, fault.Get("type").Str, fault.Get("code")
@@ -81,10 +80,10 @@ func (e Endpoint) Refused(res *http.Response, body []byte, req llm.Request) *llm
 	} else if status < 300 {
 		status = cmp.Or(statusOfCode[code.Str], statusOfCode[kind], http.StatusInternalServerError)
 	}
-	words := strings.ToLower(strings.Join([]string{kind, fault.Get("details.error_code").Str, code.String(), message}, " "))
-	failure.Kind, failure.Fix = e.sort(status, words, req)
+	said := words(strings.ToLower(strings.Join([]string{kind, fault.Get("details.error_code").Str, code.String(), clip.Head(message, maxError)}, " ")))
+	failure.Kind, failure.Fix = e.sort(status, said, req)
 	if failure.Kind == llm.TooLong {
-		failure.Limit = cmp.Or(int(fault.Get("n_ctx").Int()), namedLimit(words))
+		failure.Limit = cmp.Or(int(fault.Get("n_ctx").Int()), said.limit())
 	}
 	if failure.Kind == llm.BadRequest && res.Header.Get("x-should-retry") == "true" {
 		failure.Kind = llm.Overloaded
@@ -97,7 +96,7 @@ func (e Endpoint) Refused(res *http.Response, body []byte, req llm.Request) *llm
 
 // faultIn finds the error itself in the wrappings that servers give it.
 func faultIn(body gjson.Result) gjson.Result {
-	for _, path := range []string{"error", "0.error", "response.error", "choices.0.error"} {
+	for _, path := range []string{"error", "0.error", "response.error", "choices.0.error", "base_resp"} {
 		if fault := body.Get(path); fault.IsObject() || fault.Str != "" && !body.Get("message").Exists() {
 			return fault
 		}
@@ -105,75 +104,14 @@ func faultIn(body gjson.Result) gjson.Result {
 	return body
 }
 
-// sort decides what kind of failure a server means. Few of these have a code
-// that all servers share, so it also goes by their words.
-func (e Endpoint) sort(status int, words string, req llm.Request) (kind llm.ErrorKind, fix string) {
-	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(words, p) })
-	}
-	switch {
-	case status == 402, status < 500 && says("spend_limit_reached", "insufficient_quota", "credit balance", "insufficient balance", "usage limits", "arrearage", "余额不足"):
-		return llm.OutOfCredit, "The account is out of credit or at its spend cap. Raise it with the provider, or use another key."
-	case status == 401, status == 400 && says("api key not valid", "valid api key", "api key expired"):
-		return llm.BadKey, fmt.Sprintf("%s did not accept the key. Check %s, and that it is a key for that server.", e.host(), e.KeyName)
-	case status == 403:
-		return llm.BadKey, fmt.Sprintf("%s does not let this key or this network use %s. Check %s, or choose another --model.", e.host(), e.Model, e.KeyName)
-	case status == 407:
-		return llm.BadRequest, proxyFix
-	case status == 429:
-		return llm.RateLimited, "The account is being rate limited. Wait, then resume."
-	case says("image input") && says("support") && blamesMedia(req.Messages, true): // which comes as a 404 or a 500
-		return llm.BadMedia, ""
-	case says("model") && says("not_found", "not found", "not exist", "unknown model", "invalid model", "not a valid model") && (status < 500 || says("model_not_found")):
-		return llm.UnknownModel, fmt.Sprintf("%s has no model named %s that this key can use. Choose another with --model; rein models lists them.", e.host(), e.Model)
-	case status == 408, status == 409, status >= 500:
-		return llm.Overloaded, "The server is in trouble. Resume later, or name a --fallback-model."
-	case status == 404, status == 405, status < 400:
-		return llm.BadRequest, strings.TrimSpace(fmt.Sprintf("%s does not serve this API at that address. Check %s. %s", e.host(), e.URLName, e.AddressHint))
-	case says("thinking", "thought") && says("signature", "cannot be modified", "different conversation"), says("encrypted_content", "encrypted content"):
-		return llm.BadThinking, ""
-	case says("too long", "context_length", "context length", "context window", "context limit", "context_size", "token limit",
-		"maximum number of tokens", "exceeds max length", "range of input length", "maximum model length"):
-		return llm.TooLong, llm.Overflow + ". Start a new session, or resume with a larger --model."
-	case says("does not support tools"):
-		return llm.BadRequest, "rein needs a model that can call tools. Choose another with --model."
-	case blamesMedia(req.Messages, status == 413 || says("image", "pdf", "document", "media")):
-		return llm.BadMedia, ""
-	case status == 413:
-		return llm.TooLong, llm.Overflow + ", or the largest request that the server takes. Start a new session."
-	default:
-		return llm.BadRequest, ""
-	}
+func messageOf(fault gjson.Result) string {
+	return cmp.Or(fault.Get("message").Str, fault.Get("detail").Str, fault.Get("msg").Str, fault.Get("status_msg").Str, fault.Str)
 }
 
-// namedLimit finds the window's size in the words of an overflow error, or returns 0.
-func namedLimit(words string) int {
-	const before = `>|maximum context length is|maximum model length of|context size \(?|token limit:?|tokens allowed \(?|should be \[1,`
-	found := regexp.MustCompile(`(?:` + before + `) ?(\d+)`).FindStringSubmatch(words)
-	if found == nil {
-		return 0
-	}
-	limit, _ := strconv.Atoi(found[1]) // too many digits mean no limit
-	return limit
-}
-
-// blamesMedia reports whether a refused request holds an image or a PDF that
-// may be the cause: one that is new since the last reply or, if the server's
-// words point that way, any.
-func blamesMedia(messages []*llm.Message, named bool) bool {
-	for _, m := range slices.Backward(messages) {
-		if m.Role == llm.Assistant && !named {
-			return false
-		}
-		if hasMedia(m.Content) {
-			return true
-		}
-	}
-	return false
-}
-
-func hasMedia(blocks []llm.Block) bool {
-	return slices.ContainsFunc(blocks, func(b llm.Block) bool { return b.Type == llm.MediaBlock || hasMedia(b.Content) })
+// retryDelay returns the wait that Gemini asks for, which is in no header.
+func retryDelay(fault gjson.Result) time.Duration {
+	delay, _ := time.ParseDuration(fault.Get("details.#.retryDelay|0").Str) // zero if there is none
+	return max(delay, 0)
 }
 
 func retryAfter(h http.Header, now time.Time) time.Duration {

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"rein/llm"
@@ -12,11 +11,7 @@ import (
 // wrong on any wire: each call gets an id of its own, and tokens that were not
 // counted are estimated, so that a budget holds all the same.
 func Settle(reply *llm.Message, req llm.Request) *llm.Message {
-	for i, b := range reply.Content {
-		if b.Type == llm.CallBlock {
-			reply.Content[i].ID = unusedID(b, req.Messages, reply.Content[:i])
-		}
-	}
+	renameRepeats(reply.Content, req.Messages)
 	if len(reply.Content) == 0 && reply.Stop == "" {
 		return reply // it failed before anything was billed
 	}
@@ -29,16 +24,27 @@ func Settle(reply *llm.Message, req llm.Request) *llm.Message {
 	return reply
 }
 
-// unusedID returns the call's id or, if an earlier call has that, another.
-func unusedID(call llm.Block, history []*llm.Message, earlier []llm.Block) string {
-	id := call.ID
-	uses := func(blocks []llm.Block) bool {
-		return slices.ContainsFunc(blocks, func(b llm.Block) bool { return b.ID == id })
-	}
-	for n := len(history); uses(earlier) || slices.ContainsFunc(history, func(m *llm.Message) bool { return uses(m.Content) }); n++ {
-		if id = newCallID(); strings.HasPrefix(call.ID, "functions.") { // Kimi goes astray on ids of another form
-			id = fmt.Sprintf("functions.%s:%d", call.Name, n)
+// renameRepeats gives a new id to each call that has an earlier call's.
+func renameRepeats(content []llm.Block, history []*llm.Message) {
+	used := map[string]bool{}
+	for _, m := range history {
+		for i := range m.Content {
+			if b := &m.Content[i]; b.Type == llm.CallBlock {
+				used[b.ID] = true
+			}
 		}
 	}
-	return id
+	n := len(history)
+	for i := range content {
+		call := &content[i]
+		if call.Type != llm.CallBlock {
+			continue
+		}
+		for kimi := strings.HasPrefix(call.ID, "functions."); used[call.ID]; n++ {
+			if call.ID = newCallID(); kimi { // which goes astray on ids of another form
+				call.ID = fmt.Sprintf("functions.%s:%d", call.Name, n)
+			}
+		}
+		used[call.ID] = true
+	}
 }
