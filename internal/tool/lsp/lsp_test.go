@@ -39,3 +39,11 @@ func FuzzReadMessage(f *testing.F) {
 		}
 	})
 }
+
+func TestANullErrorIsNoError(t *testing.T) {
+	p := new(process)
+	answer := message{ID: []byte("1"), Result: []byte("{}"), Error: []byte("null")}.frame()
+	if err := p.listen(bufio.NewReader(bytes.NewReader(answer))); !p.initialized {
+		t.Errorf("not initialized: %v", err)
+	}
+}

@@ -113,7 +113,7 @@ func (p *process) listen(r *bufio.Reader) error {
 		switch {
 		case err != nil:
 			return err
-		case m.Method == "" && m.Error != nil:
+		case m.Method == "" && gjson.ParseBytes(m.Error).IsObject(): // some send null beside a result
 			return errors.New(gjson.GetBytes(m.Error, "message").Str)
 		case m.Method != "" && m.ID != nil:
 			go p.write(message{ID: m.ID, Result: emptyAnswer(m)})

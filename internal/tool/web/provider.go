@@ -1,13 +1,15 @@
 package web
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"rein/internal/clip"
 	"rein/llm"
 	"rein/session"
 )
@@ -24,23 +26,35 @@ type findings struct {
 
 // askProvider has the model search in a request of its own, so that the pages,
 // which are long, stay out of the conversation.
-func askProvider(ctx context.Context, model llm.Model, in searchInput) (f findings, err error) {
+func askProvider(ctx context.Context, model llm.Model, in searchInput) (findings, error) {
 	began, info := time.Now(), model.Info()
 	reply, err := model.Stream(ctx, llm.Request{
 		Search: &llm.Search{Allowed: in.Allowed, Blocked: in.Blocked}, Effort: "low", MaxTokens: 8000, IdleTimeout: 4 * patience,
 		Messages: []*llm.Message{llm.UserMessage(llm.Text("Search the web for what follows. Give the facts found, briefly, each with its address.\n\n" + in.Query))},
 	})
 	if reply == nil {
-		return f, err
+		return findings{}, err
 	}
+	f, searches, failure := readFindings(reply)
+	spend := session.NewSpend(info, reply.Usage, float64(searches)*searchFee, time.Since(began))
+	f.records = []*session.Record{session.Spent.New(spend)}
+	if err == nil && searches == 0 { // its answer would pass for one from the web
+		err = errors.New(cmp.Or(failure, info.ID+" did not search"))
+	}
+	return f, err
+}
+
+// readFindings reads either provider's reply. It counts the searches that are
+// charged for: not those that failed, nor the pages that OpenAI's model opens.
+func readFindings(reply *llm.Message) (f findings, searches int, failure string) {
 	var answer strings.Builder
-	searches := 0
 	for _, b := range reply.Content {
 		switch raw := gjson.ParseBytes(b.Raw); {
 		case b.Type == llm.TextBlock: // a citation splits a sentence into blocks
 			answer.WriteString(b.Text)
-		case raw.Get("content.error_code").Exists() && searches == 0:
-			err = fmt.Errorf("the provider says %s", raw.Get("content.error_code").Str)
+		case raw.Get("content.error_code").Exists():
+			failure = "the provider says " + clip.Line(raw.Get("content.error_code").Str, 100)
+		case raw.Get("status").Str == "failed", cmp.Or(raw.Get("action.type").Str, "search") != "search":
 		case raw.Get("type").Str == "web_search_tool_result" || raw.Get("type").Str == "web_search_call":
 			searches++
 			for _, r := range append(raw.Get("content").Array(), raw.Get("action.sources").Array()...) {
@@ -50,10 +64,6 @@ func askProvider(ctx context.Context, model llm.Model, in searchInput) (f findin
 			}
 		}
 	}
-	spend := session.NewSpend(info, reply.Usage, float64(searches)*searchFee, time.Since(began))
-	f.answer, f.records = answer.String(), []*session.Record{session.Spent.New(spend)}
-	if err == nil && searches == 0 { // its answer would pass for one from the web
-		err = fmt.Errorf("%s did not search", info.ID)
-	}
-	return f, err
+	f.answer = answer.String()
+	return f, searches, failure
 }

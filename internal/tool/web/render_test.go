@@ -30,3 +30,12 @@ func TestSmallPageCannotGrowWithoutBound(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func FuzzMarkdown(f *testing.F) {
+	f.Add(`<title>T</title><base href="/b/"><table><tr><td colspan=2 rowspan=3><a href="x">中</a><tr><th><ul><li><blockquote><pre>a`)
+	f.Fuzz(func(t *testing.T, page string) {
+		if text, err := markdown(t.Context(), page, &url.URL{Scheme: "https", Host: "a.test"}); err == nil && (text == "" || len(text) > maxWork) {
+			t.Errorf("%d bytes of Markdown", len(text))
+		}
+	})
+}

@@ -18,6 +18,7 @@ import (
 	"rein/agent"
 	"rein/internal/clip"
 	"rein/internal/config"
+	"rein/internal/jsonx"
 	"rein/llm"
 )
 
@@ -70,6 +71,7 @@ func (e *Engine) run(ctx context.Context, call *agent.Call, in searchInput) (res
 	if in.Query = strings.TrimSpace(in.Query); in.Query == "" || len([]rune(in.Query)) > maxQuery {
 		return agent.Errorf("query must have from 1 to %d characters.", maxQuery), nil
 	}
+	in.Allowed, in.Blocked = bareDomains(in.Allowed), bareDomains(in.Blocked)
 	var found findings
 	switch model := call.Agent.Model(); {
 	case !e.available(model.Info()):
@@ -86,18 +88,30 @@ func (e *Engine) run(ctx context.Context, call *agent.Call, in searchInput) (res
 	return result, nil
 }
 
+// bareDomains returns the hosts alone, as every engine wants them. Models also
+// write https://example.com/docs and *.example.com.
+func bareDomains(written []string) (domains []string) {
+	for _, domain := range written {
+		if _, rest, ok := strings.Cut(domain, "://"); ok {
+			domain = rest
+		}
+		domain, _, _ = strings.Cut(domain, "/")
+		if domain = strings.ToLower(strings.Trim(domain, "*. ")); domain != "" {
+			domains = append(domains, domain)
+		}
+	}
+	return domains
+}
+
 // admits reports whether a result's address is within the domains asked for.
 func (in searchInput) admits(address string) bool {
 	u, err := url.Parse(address)
-	under := func(domain string) bool {
-		domain, _, _ = strings.Cut(domain, "/")
-		return strings.HasSuffix("."+strings.ToLower(u.Hostname()), "."+strings.ToLower(strings.TrimLeft(domain, "*.")))
-	}
+	under := func(domain string) bool { return strings.HasSuffix("."+strings.ToLower(u.Hostname()), "."+domain) }
 	return err == nil && (len(in.Allowed) == 0 || slices.ContainsFunc(in.Allowed, under)) && !slices.ContainsFunc(in.Blocked, under)
 }
 
 // ask queries SearXNG or Brave. The user named the address, so it may be a private one.
-func (e *Engine) ask(ctx context.Context, in searchInput) (hits []hit, err error) {
+func (e *Engine) ask(ctx context.Context, in searchInput) ([]hit, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, errSlow)
 	defer cancel()
 	req, err := e.request(ctx, in)
@@ -113,19 +127,35 @@ func (e *Engine) ask(ctx context.Context, in searchInput) (hits []hit, err error
 		return nil, errors.Unwrap(err) // without the address, which may hold a password
 	}
 	defer res.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(res.Body, maxBody))
+	body, err := io.ReadAll(io.LimitReader(res.Body, maxBody+1))
 	switch {
 	case err != nil:
 		return nil, err
+	case len(body) > maxBody:
+		return nil, fmt.Errorf("the answer of %s is larger than %d MiB", req.URL.Host, maxBody>>20)
 	case res.StatusCode == http.StatusForbidden && e.Name == "searxng":
 		return nil, errors.New("SearXNG refuses to answer in JSON. The user must add json to search.formats in its settings.yml")
-	case res.StatusCode != http.StatusOK || !gjson.ValidBytes(body):
+	case res.StatusCode == http.StatusTooManyRequests:
+		return nil, fmt.Errorf("%s limits how often it is searched. Wait, and make one search at a time", req.URL.Host)
+	case res.StatusCode != http.StatusOK || !jsonx.Valid(body):
 		return nil, fmt.Errorf("%s answered with status %d, and no results. The user should check the webSearch setting and its key", req.URL.Host, res.StatusCode)
 	}
+	return readHits(gjson.ParseBytes(body))
+}
+
+// readHits reads SearXNG's answer, which is in plain text, or Brave's, which is in HTML.
+func readHits(answer gjson.Result) (hits []hit, err error) {
+	for _, r := range answer.Get("results").Array() {
+		hits = append(hits, hit{r.Get("title").Str, r.Get("url").Str, r.Get("content").Str})
+	}
 	markup := regexp.MustCompile(`</?(strong|b|em)>`)
-	for _, r := range slices.Concat(gjson.GetBytes(body, "results").Array(), gjson.GetBytes(body, "web.results").Array()) {
-		about := cmp.Or(r.Get("content").Str, html.UnescapeString(markup.ReplaceAllString(r.Get("description").Str, "")))
-		hits = append(hits, hit{r.Get("title").Str, r.Get("url").Str, about})
+	plain := func(r gjson.Result) string { return html.UnescapeString(markup.ReplaceAllString(r.Str, "")) }
+	for _, r := range answer.Get("web.results").Array() {
+		hits = append(hits, hit{plain(r.Get("title")), r.Get("url").Str, plain(r.Get("description"))})
+	}
+	// SearXNG answers with status 200 also when all that it asks are blocked.
+	if failed := answer.Get("unresponsive_engines"); len(hits) == 0 && len(failed.Array()) > 0 {
+		return nil, fmt.Errorf("SearXNG has no results, and these of its engines did not answer: %s", clip.Line(failed.Raw, 300))
 	}
 	return hits, nil
 }
