@@ -42,13 +42,13 @@ func viewPDF(ctx context.Context, o *opened, in readInput, b budget, takesPDFs b
 	v := view{part: part{Unit: unitPage, First: first, Last: last, End: last == doc.Count}}
 	var text strings.Builder
 	for i, page := range doc.Pages {
-		fmt.Fprintf(&text, "[Page %d]\n%s", first+i, clip.Head(page.Text, b.bytes))
+		fmt.Fprintf(&text, "[Page %d]\n%s", first+i, page.Text)
 		switch {
-		case len(page.Text) > b.bytes:
+		case page.More > 0:
 			v.part.CutAt = b.bytes
-			fmt.Fprintf(&text, "… [cut: %d more bytes]", len(page.Text)-b.bytes)
+			fmt.Fprintf(&text, "… [cut: %d more bytes]", page.More)
 		case page.Err != "":
-			fmt.Fprintf(&text, "[The rest of this page is damaged: %s]", page.Err)
+			fmt.Fprintf(&text, "[Not all of this page can be read: %s]", page.Err)
 		case page.Text == "":
 			text.WriteString("[No text. To see a scan, make an image of it with a command.]")
 		}

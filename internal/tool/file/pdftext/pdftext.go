@@ -20,7 +20,7 @@ import (
 )
 
 // Request asks for the text of the pages from First to Last, counted from 1,
-// or of as many as fit in MaxBytes. The first is given whatever its size.
+// or of as many as fit in MaxBytes. A first page that does not fit is cut.
 type Request struct{ First, Last, MaxBytes int }
 
 // Document is the answer to a [Request].
@@ -30,8 +30,11 @@ type Document struct {
 	Pages     []Page
 }
 
-// Page is the text of a page, or why there is none.
-type Page struct{ Text, Err string }
+// Page is the text of a page, and why any is missing.
+type Page struct {
+	Text, Err string
+	More      int // the bytes that were cut
+}
 
 type answer struct {
 	Document
