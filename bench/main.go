@@ -4,10 +4,11 @@
 // figures in docs/performance.md. The model answers at once, so each time is
 // rein's own.
 //
-//	go run ./bench [-rein BINARY] [-run REGEXP]
+//	go run ./bench [-rein BINARY] [-run REGEXP] [-keep DIR]
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -21,22 +22,26 @@ import (
 func main() {
 	binary := flag.String("rein", "", "the binary to time; by default it is built")
 	only := flag.String("run", "", "a regular expression that selects cases")
+	keep := flag.String("keep", "", "a new folder to work in and to leave behind, for profiling")
 	flag.Parse()
-	if err := run(*binary, *only); err != nil {
+	if err := run(*binary, *only, *keep); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(binary, only string) error {
+func run(binary, only, top string) error {
 	selected, err := regexp.Compile(only)
 	if err != nil {
 		return err
 	}
-	top, err := os.MkdirTemp("", "rein-bench-")
-	if err != nil {
+	if top == "" {
+		if top, err = os.MkdirTemp("", "rein-bench-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(top)
+	} else if top, err = filepath.Abs(top); err != nil {
 		return err
 	}
-	defer os.RemoveAll(top)
 	if binary == "" {
 		binary = filepath.Join(top, "rein")
 		build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "rein/cmd/rein")
@@ -48,7 +53,8 @@ func run(binary, only string) error {
 	if binary, err = filepath.Abs(binary); err != nil {
 		return err
 	}
-	for _, c := range slices.Concat(cases, crewCases, teamCases, mcpCases, traceCases, serveCases) {
+	var failed error
+	for _, c := range slices.Concat(cases, crewCases, teamCases, mcpCases, serveCases, wideCases) {
 		if !selected.MatchString(c.name) {
 			continue
 		}
@@ -56,8 +62,8 @@ func run(binary, only string) error {
 		r := newRig(binary, filepath.Join(top, c.name))
 		c.run(r)
 		if r.close(); r.err != nil {
-			return fmt.Errorf("%s: %w", c.name, r.err)
+			failed = errors.Join(failed, fmt.Errorf("%s: %w", c.name, r.err))
 		}
 	}
-	return nil
+	return failed
 }

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -24,11 +25,14 @@ const mcpServer = `while read -r line; do
 	printf '{"jsonrpc":"2.0","id":%s,"result":%s}\n' "${BASH_REMATCH[1]}" "$result"
 done`
 
-func manyServers(r *rig) {
+const toolsEach = 25
+
+// mcpServers returns the entries of n servers.
+func (r *rig) mcpServers(n int) args {
 	servers := args{}
-	for i := range 20 {
+	for i := range n {
 		var tools []args
-		for j := range 25 {
+		for j := range toolsEach {
 			field := args{"type": "string", "description": "Which of the records it is about."}
 			tools = append(tools, args{
 				"name": fmt.Sprintf("operation_%d", j), "description": fmt.Sprintf("Handles topic%dx%d. ", i, j) + strings.Repeat("It says how it is used. ", 12),
@@ -37,9 +41,13 @@ func manyServers(r *rig) {
 		}
 		name := fmt.Sprintf("service-%d", i)
 		r.put("../"+name, string(jsonx.Encode(args{"tools": tools})))
-		servers[name] = args{"command": "bash", "args": []string{"-c", mcpServer, "../" + name}}
+		servers[name] = args{"command": "bash", "args": []string{"-c", mcpServer, filepath.Join(r.home, name)}}
 	}
-	flags := []string{"--mcp-config", string(jsonx.Encode(args{"mcpServers": servers})), "--allowedTools", "mcp__service-7"}
+	return servers
+}
+
+func manyServers(r *rig) {
+	flags := []string{"--mcp-config", string(jsonx.Encode(args{"mcpServers": r.mcpServers(20)})), "--allowedTools", "mcp__service-7"}
 
 	bare := len(r.run(llmtest.Steps()).last.Body)
 	r.report("20 servers, 500 tools: bytes added", len(r.run(llmtest.Steps(), flags...).last.Body)-bare)

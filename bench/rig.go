@@ -79,7 +79,13 @@ func (r *rig) put(name, content string) {
 }
 
 func (r *rig) commit() {
-	cmd := exec.Command("bash", "-ec", "git init -q; git add -A; git -c gc.auto=0 -c user.name=Bench -c user.email=bench@example.com commit -qm files")
+	r.git("init", "-q")
+	r.git("add", "-A")
+	r.git("-c", "gc.auto=0", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "commit", "-qm", "files")
+}
+
+func (r *rig) git(args ...string) {
+	cmd := exec.Command("git", args...)
 	cmd.Dir, cmd.Env = r.dir, r.env
 	r.err = cmp.Or(r.err, cmd.Run())
 }
@@ -174,6 +180,8 @@ func (r *rig) report(name string, value any) {
 		value = fmt.Sprintf("%.1f ms", v.Seconds()*1000)
 	case float64:
 		value = fmt.Sprintf("%.1f MB", v)
+	case cost:
+		value = fmt.Sprintf("%7.1f ms %8.1f ms of CPU %6.1f MB", v.wall.Seconds()*1000, v.cpu.Seconds()*1000, v.peakMB)
 	}
 	if r.err == nil {
 		fmt.Printf("  %-44s %10v\n", name, value)
