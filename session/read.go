@@ -3,13 +3,16 @@ package session
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"math"
 	"os"
 	"slices"
+
+	"rein/internal/jsonx"
 )
 
 // Read yields the records of the log at path, less those that a rewind has left
@@ -35,9 +38,10 @@ func Read(path string) iter.Seq2[*Record, error] {
 
 // reader parses a log line by line.
 type reader struct {
-	in           *bufio.Reader
+	lines        *bufio.Scanner
 	path         string
 	skip         []span
+	wanted       func(line []byte) bool // if not nil, it picks the records to decode
 	line         int
 	offset       int64 // of the next line
 	whole        int64 // where the last good line ends
@@ -45,33 +49,51 @@ type reader struct {
 }
 
 func newReader(in io.Reader, path string) *reader {
-	return &reader{in: bufio.NewReaderSize(in, 16<<10), path: path}
+	return &reader{lines: scanLines(in), path: path}
 }
 
-var errNotJSON = errors.New("not a JSON record")
+// scanLines gives each line with its newline, however long it is.
+func scanLines(in io.Reader) *bufio.Scanner {
+	lines := bufio.NewScanner(in)
+	lines.Buffer(make([]byte, 16<<10), math.MaxInt)
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		end := bytes.IndexByte(data, '\n') + 1
+		if end == 0 && atEOF {
+			end = len(data)
+		}
+		if end == 0 {
+			return 0, nil, nil
+		}
+		return end, data[:end], nil
+	})
+	return lines
+}
+
+var (
+	errNotJSON  = errors.New("not a JSON record")
+	errUnwanted = errors.New("a record that was not asked for")
+)
 
 // next decodes the next line that is not blank into v.
 func (r *reader) next(v interface{ valid() bool }) error {
-	for {
-		line, err := r.in.ReadBytes('\n')
-		if err != nil && !errors.Is(err, io.EOF) {
-			return err
-		}
-		if len(line) == 0 {
-			return io.EOF
-		}
+	for r.lines.Scan() {
+		line := r.lines.Bytes()
 		r.line++
 		r.offset += int64(len(line))
-		text := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
-		if len(text) == 0 {
+		switch text := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); {
+		case len(text) == 0:
 			continue
-		}
-		if text[0] != '{' || json.Unmarshal(text, v) != nil || !v.valid() {
+		case text[0] != '{' || text[len(text)-1] != '}':
+			return errNotJSON
+		case r.wanted != nil && !r.wanted(text):
+			return errUnwanted
+		case jsonx.Decode(text, v) != nil || !v.valid():
 			return errNotJSON
 		}
-		r.whole, r.unterminated = r.offset, err != nil
+		r.whole, r.unterminated = r.offset, line[len(line)-1] != '\n'
 		return nil
 	}
+	return cmp.Or(r.lines.Err(), io.EOF)
 }
 
 func (h *Header) valid() bool { return h.Type == "session" && h.Version >= 1 }

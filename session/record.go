@@ -68,7 +68,7 @@ func (k Kind[T]) Of(r *Record) (v T, ok bool) {
 	if r.Type != string(k) {
 		return v, false
 	}
-	err := json.Unmarshal(r.Data, &v)
+	err := jsonx.Decode(r.Data, &v)
 	return v, err == nil
 }
 

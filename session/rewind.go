@@ -1,14 +1,13 @@
 package session
 
 import (
-	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"slices"
+	"sort"
 )
 
 // Rewound is the kind of record that takes the conversation back to just after
@@ -38,28 +37,25 @@ type span struct{ after, before int }
 
 // abandoned finds the records that rewinds have left behind. Only lines that
 // may be a rewind are decoded, so this costs little more than reading the file.
-func abandoned(file io.ReaderAt) (spans []span) {
-	lines := bufio.NewScanner(io.NewSectionReader(file, 0, math.MaxInt64))
-	lines.Buffer(make([]byte, 32<<10), math.MaxInt)
-	for lines.Scan() { // the real reading, which comes next, reports any failure
-		var r Record
-		if !bytes.Contains(lines.Bytes(), []byte(`rewind"`)) || json.Unmarshal(lines.Bytes(), &r) != nil {
-			continue
-		}
-		if to, ok := Rewound.Of(&r); ok {
+func abandoned(file io.ReaderAt) []span {
+	r := newReader(io.NewSectionReader(file, 0, math.MaxInt64), "")
+	r.wanted = func(line []byte) bool { return bytes.Contains(line, []byte(`"rewind"`)) }
+	rewinds, _, _ := r.rest() // the real reading, which comes next, reports any failure
+	return spansOf(rewinds)
+}
+
+// spansOf returns what the rewinds among records leave behind, the latest first.
+func spansOf(records []*Record) (spans []span) {
+	for _, r := range slices.Backward(records) {
+		// A rewind counts only if no later one has left it behind.
+		if to, ok := Rewound.Of(r); ok && (len(spans) == 0 || r.Seq <= spans[len(spans)-1].after) {
 			spans = append(spans, span{to, r.Seq})
 		}
 	}
-	// A rewind counts only if no later one has left it behind.
-	var live []span
-	for _, s := range slices.Backward(spans) {
-		if len(live) == 0 || s.before <= live[len(live)-1].after {
-			live = append(live, s)
-		}
-	}
-	return live
+	return spans
 }
 
 func within(spans []span, seq int) bool {
-	return slices.ContainsFunc(spans, func(s span) bool { return s.after < seq && seq < s.before })
+	i := sort.Search(len(spans), func(i int) bool { return spans[i].after < seq })
+	return i < len(spans) && seq < spans[i].before
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,7 +82,7 @@ func (s Store) ForkAs(id, path, dir string) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := io.Copy(io.NewOffsetWriter(l.file, l.size), r.in); err != nil {
+	if _, err := io.Copy(io.NewOffsetWriter(l.file, l.size), io.NewSectionReader(source, r.offset, math.MaxInt64-r.offset)); err != nil {
 		return nil, errors.Join(err, l.Close(), os.RemoveAll(l.folder))
 	}
 	l.unread = true

@@ -3,7 +3,6 @@ package trace
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -29,34 +28,22 @@ type builder struct {
 	rewound   bool // the record at hand has been left behind
 }
 
-func build(t *trace, log *ledger.Log) *item {
-	b := &builder{trace: t, requests: log.Requests()}
+func build(t *trace, log *session.History) *item {
+	b := &builder{trace: t, requests: ledger.Requests(log.Records)}
 	b.agent = &item{Kind: agentItem, Name: "main", At: max(0, b.at(log.Time))}
-	rewound, copied := leftBehind(log.Records), log.ForkedFrom != ""
-	for i, r := range log.Records {
+	copied := log.ForkedFrom != ""
+	for _, r := range log.Records {
 		if copied && !log.Copied(r.Time) {
 			b.fork(log)
 			copied = false
 		}
-		b.rewound = rewound[i]
+		b.rewound = log.LeftBehind(r)
 		b.take(r)
 	}
 	if b.flush(); copied {
 		b.fork(log)
 	}
 	return b.agent
-}
-
-// leftBehind says of each record whether a rewind has taken it out of the conversation.
-func leftBehind(records []*session.Record) []bool {
-	behind, live := make([]bool, len(records)), math.MaxInt
-	for i, r := range slices.Backward(records) {
-		behind[i] = r.Seq > live
-		if to, ok := session.Rewound.Of(r); ok && !behind[i] {
-			live = to
-		}
-	}
-	return behind
 }
 
 func (b *builder) at(t time.Time) int64 { return t.Sub(b.Began).Milliseconds() }
@@ -202,7 +189,7 @@ func (b *builder) epoch(r *session.Record) {
 	}
 }
 
-func (b *builder) fork(log *ledger.Log) {
+func (b *builder) fork(log *session.History) {
 	b.flush()
 	var before ledger.Sum
 	for it := range b.agent.all {

@@ -88,7 +88,7 @@ func (it *item) walk(yield func(*item) bool) bool {
 func (it *item) takesTime() bool { return it.Kind != agentItem && it.Kind != stopItem && it.Millis > 0 }
 
 func read(path string) (*trace, error) {
-	log, err := ledger.Read(path, nil)
+	log, err := session.ReadHistory(path, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func read(path string) (*trace, error) {
 }
 
 // agent reads one agent's log, and puts each child beneath the call that started it.
-func (t *trace) agent(path string, log *ledger.Log) *item {
+func (t *trace) agent(path string, log *session.History) *item {
 	if log.Damaged > 0 {
 		t.Warnings = append(t.Warnings, fmt.Sprintf("%s has damaged lines, which are left out: %d.", path, log.Damaged))
 	}
@@ -141,7 +141,7 @@ func (t *trace) children(path string) (children []*item) {
 		t.Warnings = append(t.Warnings, fmt.Sprintf("Subagents are left out: %v.", err))
 	}
 	for _, entry := range entries {
-		if log, err := ledger.Read(entry.Path, nil); err == nil {
+		if log, err := session.ReadHistory(entry.Path, nil); err == nil {
 			children = append(children, t.agent(entry.Path, log))
 		} else {
 			t.Warnings = append(t.Warnings, fmt.Sprintf("A subagent is left out: %v.", err))

@@ -167,7 +167,7 @@ func (a *account) read(entry session.Entry, since time.Time) (session.Header, []
 	if len(children) == 0 && entry.Updated.Before(since) {
 		return session.Header{}, nil
 	}
-	log, err := ledger.Read(entry.Path, aboutMoney)
+	log, err := session.ReadHistory(entry.Path, aboutMoney)
 	if err != nil {
 		a.warnings = append(a.warnings, err.Error())
 		return session.Header{ID: entry.ID}, nil
@@ -175,7 +175,7 @@ func (a *account) read(entry session.Entry, since time.Time) (session.Header, []
 	if log.Damaged > 0 {
 		a.warnings = append(a.warnings, fmt.Sprintf("the damaged lines of %s (%d)", entry.Path, log.Damaged))
 	}
-	return log.Header, log.Requests()
+	return log.Header, ledger.Requests(log.Records)
 }
 
 // aboutMoney reports whether a line may be a spend or a price. A record's type
