@@ -45,6 +45,7 @@ type Agent struct {
 	ask        ModelFunc
 	run        ToolFunc
 	inbox      inbox
+	unlogged   []*session.Record // of an input
 	events     *events
 	child      *Child  // nil unless another agent started it
 	outcome    Outcome // of the run under way

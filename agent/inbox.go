@@ -126,6 +126,9 @@ func (a *Agent) deliverInbox(ctx context.Context) error {
 	if err := a.renewFor(ctx, a.Model()); err != nil {
 		return err
 	}
+	if err := a.recordInput(); err != nil {
+		return err
+	}
 	for in, ok := a.inbox.take(); ok; in, ok = a.inbox.take() {
 		for _, m := range a.mechanisms {
 			if m.Input == nil || len(in.Content) == 0 {
@@ -139,9 +142,20 @@ func (a *Agent) deliverInbox(ctx context.Context) error {
 		if in.News != nil {
 			message.Data = jsonx.Encode(in.News)
 		}
-		if err := a.Record(append([]*session.Record{message}, in.Records...)...); err != nil {
+		a.unlogged = append([]*session.Record{message}, in.Records...)
+		if err := a.recordInput(); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// recordInput records the input that has left the inbox, if any. One that the
+// disk has no room for is kept for the next run, since its sender will not repeat it.
+func (a *Agent) recordInput() error {
+	err := a.Record(a.unlogged...)
+	if err == nil {
+		a.unlogged = nil
+	}
+	return err
 }
