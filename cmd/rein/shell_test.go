@@ -107,8 +107,8 @@ func TestShellLeavesNothingRunning(tt *testing.T) {
 
 func TestShellFloodIsCapped(tt *testing.T) {
 	t := newTrial(tt)
-	r := t.try(bash("echo FIRST; head -c 30000000 /dev/zero | tr '\\0' x | fold -w 99; echo; echo LAST"), bash("yes & echo started"))
-	t.has(r[0].Text, "FIRST", "LAST", "first 16 MiB")
+	r := t.try(bash("echo FIRST; head -c 30000000 /dev/zero | tr '\\0' x | fold -w 99; echo; echo FAIL: late; seq 9000; echo LAST"), bash("yes & echo started"))
+	t.has(r[0].Text, "FIRST", "FAIL: late\n1\n", "LAST", "first 16 MiB")
 	for _, result := range r {
 		equal(t, len(result.Text) < 31_000, true)
 	}

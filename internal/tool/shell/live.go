@@ -67,7 +67,7 @@ func (l *live) take() *output {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	out := l.out
-	l.out = &output{spills: out.spills}
+	l.out = &output{spills: out.spills, command: out.command}
 	return out
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rein/internal/clip"
+	"rein/internal/cmdline"
 	"rein/internal/reduce"
 )
 
@@ -16,6 +17,8 @@ const (
 	foldBudget = 20_000
 	pageSize   = 26_000
 	tailSize   = 3_000
+	// troubleBudget is for lines about trouble, from the part that is not kept.
+	troubleBudget = 6_000
 )
 
 // style is how long output is shortened.
@@ -29,11 +32,13 @@ const (
 
 // output takes a command's output, of any size, in bounded memory.
 type output struct {
-	spills *spills
-	head   []byte // the first pageSize + tailSize bytes
-	tail   []byte // ends with the last tailSize bytes
-	size   int64
-	spill  *spill // nil while head holds it all
+	spills  *spills
+	command string
+	head    []byte // the first pageSize + tailSize bytes
+	tail    []byte // ends with the last tailSize bytes
+	size    int64
+	spill   *spill // nil while head holds it all
+	unkept  reduce.Sieve
 }
 
 func (o *output) Write(p []byte) (int, error) {
@@ -41,7 +46,7 @@ func (o *output) Write(p []byte) (int, error) {
 		o.save()
 	}
 	if o.spill != nil {
-		o.spill.write(p)
+		_, _ = o.unkept.Write(o.spill.write(p)) // it cannot fail
 	}
 	o.size += int64(len(p))
 	o.head = append(o.head, p[:min(len(p), pageSize+tailSize-len(o.head))]...)
@@ -56,6 +61,9 @@ func (o *output) save() {
 	if o.spill == nil {
 		o.spill = o.spills.create()
 		o.spill.write(o.head)
+		if !cmdline.Parse(o.command).PrintsFiles() { // a file can be searched instead
+			o.unkept.Budget = troubleBudget
+		}
 	}
 }
 
@@ -72,13 +80,36 @@ func (o *output) kept() io.Reader {
 	return io.MultiReader(start, strings.NewReader("\n"), bytes.NewReader(o.tail))
 }
 
+// style chooses how to shorten the output, if it needs shortening.
+func (o *output) style() style {
+	if o.size <= untouched {
+		return paged
+	}
+	switch line := cmdline.Parse(o.command); {
+	case line.PrintsFiles(), line.ShowsFiles() && o.spill == nil, line.ReadOnly() && o.size <= foldBudget:
+		return paged
+	case line.ReadOnly(), line.ShowsFiles():
+		return listed
+	default:
+		return folded
+	}
+}
+
 // finish returns the text for the model.
-func (o *output) finish(s style) string {
+func (o *output) finish() string {
+	s := o.style()
 	if s == paged && o.spill == nil {
 		return strings.TrimRight(string(o.head), "\n")
 	}
-	if s == paged || o.spill != nil && o.spill.err != nil {
-		return o.page()
+	if s == paged {
+		return o.page("")
+	}
+	trouble := o.unkept.Trouble()
+	if trouble != "" {
+		trouble = "[Lines about trouble in that part:]\n" + trouble + "\n[It ended:]"
+	}
+	if o.spill != nil && o.spill.err != nil {
+		return o.page(trouble)
 	}
 	var all io.Reader = bytes.NewReader(o.head)
 	if o.spill != nil {
@@ -90,7 +121,7 @@ func (o *output) finish(s style) string {
 	case err != nil:
 		return fmt.Sprintf("[The output cannot be read back: %v. It ended:]\n%s", err, o.lastLines())
 	case o.spill.cut:
-		return fmt.Sprintf("%s\n[%s\nOf the %d bytes after that, only this end was kept:]\n%s", text, where, o.size-o.spill.size, o.lastLines())
+		return joinLines(text, fmt.Sprintf("[%s\nOf the %d bytes after that, only what follows was kept.]", where, o.size-o.spill.size), trouble, o.lastLines())
 	case whole:
 		return text
 	default:
@@ -98,15 +129,15 @@ func (o *output) finish(s style) string {
 	}
 }
 
-// page returns the start and the very end, and says where to read on.
-func (o *output) page() string {
+// page returns the start and the very end, and between them where to read on, and a note.
+func (o *output) page(note string) string {
 	head := clip.Head(string(o.head), pageSize)
 	if i := strings.LastIndexByte(head, '\n'); i > pageSize/2 {
 		head = head[:i+1]
 	}
 	tail := o.lastLines()
-	return fmt.Sprintf("%s\n[%d bytes left out, from line %d on. %s]\n%s",
-		strings.TrimSuffix(head, "\n"), o.size-int64(len(head)+len(tail)), strings.Count(head, "\n")+1, o.spill.close(), tail)
+	gap := fmt.Sprintf("[%d bytes left out, from line %d on. %s]", o.size-int64(len(head)+len(tail)), strings.Count(head, "\n")+1, o.spill.close())
+	return joinLines(strings.TrimSuffix(head, "\n"), gap, note, tail)
 }
 
 func (o *output) lastLines() string {

@@ -118,10 +118,7 @@ func (p *Process) Run(ctx context.Context) (report string, failed bool) {
 }
 
 // Unread returns what it has printed since the last call, shortened as any output is.
-func (p *Process) Unread() string {
-	out := p.out.take()
-	return out.finish(styleOf(p.effects.Command, out))
-}
+func (p *Process) Unread() string { return p.out.take().finish() }
 
 // Watch sends the first unread line that matches, now or when it comes, until stop is called.
 func (p *Process) Watch(pattern *regexp.Regexp) (line <-chan string, stop func()) {

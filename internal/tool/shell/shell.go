@@ -113,7 +113,8 @@ func (s *shell) run(ctx context.Context, call *agent.Call, in input) (agent.Resu
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return agent.Result{}, err
 	}
-	p := &Process{ws: s.ws, effects: call.Effects, out: &live{out: &output{spills: s.spills}}, done: make(chan struct{})}
+	p := &Process{ws: s.ws, effects: call.Effects, done: make(chan struct{})}
+	p.out = &live{out: &output{spills: s.spills, command: in.Command}}
 	if p.script, err = s.prepare(in.Command, call.Effects.Ordered && !in.Background); err != nil {
 		return agent.Result{}, err
 	}
@@ -189,7 +190,7 @@ func (s *shell) inForeground(ctx context.Context, call *agent.Call, p *Process, 
 		<-p.done
 	}
 	out, failure := p.out.take(), p.failure(killed)
-	text := joinLines(append([]string{out.finish(styleOf(p.effects.Command, out)), failure}, p.exit.Notes...)...)
+	text := joinLines(append([]string{out.finish(), failure}, p.exit.Notes...)...)
 	// Small models take silence for a failure, and try again.
 	result := agent.Text(cmp.Or(text, "(exit 0, no output)"))
 	result.IsError = failure != ""
@@ -204,19 +205,4 @@ func (s *shell) inForeground(ctx context.Context, call *agent.Call, p *Process, 
 // joinLines leaves out the parts that are empty.
 func joinLines(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
-}
-
-// styleOf chooses how to shorten a command's output, if it needs shortening.
-func styleOf(command string, out *output) style {
-	if out.size <= untouched {
-		return paged
-	}
-	switch line := cmdline.Parse(command); {
-	case line.PrintsFiles(), line.ShowsFiles() && out.spill == nil, line.ReadOnly() && out.size <= foldBudget:
-		return paged
-	case line.ReadOnly(), line.ShowsFiles():
-		return listed
-	default:
-		return folded
-	}
 }

@@ -39,7 +39,7 @@ func FuzzWatchFindsALineHoweverItArrives(f *testing.F) {
 	f.Add(uint16(3), uint16(5), uint16(4))
 	f.Fuzz(func(t *testing.T, noise, chunk, watchAt uint16) {
 		l := &live{out: &output{spills: &spills{dir: t.TempDir()}}}
-		defer func() { l.take().finish(paged) }()
+		defer func() { l.take().finish() }()
 		text := []byte(strings.Repeat("ready?\n", int(noise)) + "\x1b[1mready\x1b[0m now\r\nready now!\n")
 		early := min(len(text), int(watchAt)*7+3)
 		_, _ = l.Write(text[:early])

@@ -48,14 +48,14 @@ func (s *spills) create() *spill {
 	return sp
 }
 
-func (sp *spill) write(p []byte) {
-	if room := maxSpill - sp.size; int64(len(p)) > room {
-		p, sp.cut = p[:room], true
+// write returns the part of p that is not kept.
+func (sp *spill) write(p []byte) (rest []byte) {
+	n := 0
+	if room := maxSpill - sp.size; sp.err == nil && room > 0 {
+		n, sp.err = sp.file.Write(p[:min(int64(len(p)), room)])
 	}
-	if sp.err == nil && len(p) > 0 {
-		_, sp.err = sp.file.Write(p)
-		sp.size += int64(len(p))
-	}
+	sp.size, sp.cut = sp.size+int64(n), sp.cut || n < len(p)
+	return p[n:]
 }
 
 // close returns a sentence that says where the output is.
