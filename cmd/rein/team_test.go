@@ -202,6 +202,34 @@ func TestTeamResultPassesThePermissions(t *testing.T) {
 	equal(p.trial, p.sh("git status --short; git branch --format='%(refname:short)'"), "?? new\nmain\n")
 }
 
+func TestTeamLandsAllButAGuardedFile(t *testing.T) {
+	p := newTeamTrial(t)
+	p.sh("echo old > guarded-old; echo 'echo team | tee -a list guarded-old guarded-new > plain' > make; git add -A; git commit -qm more")
+	p.cast(teamOf(teamCalls(taskCreate("one", nil), teamHire("ann")), teamDoes("bash make")))
+	e := p.team("--settings", `{"permissions": {"ask": ["Edit(/`+p.dir+`/guarded-*)"]}}`).wait()
+	p.has(e.exits(1).stderr, "Part of the team's result is in the checkout", "list, plain", "guarded-new")
+	equal(p.trial, p.sh("git status --short"), " M list\n?? plain\n")
+
+	p.put("list", "the user's, on top\n")
+	p.cast(teamOf(nil, nil))
+	p.rein("-p", "--continue").exits(0)
+	equal(p.trial, p.sh("cat list guarded-*; git branch --format='%(refname:short)'"), "the user's, on top\nteam\nold\nteam\nmain\n")
+}
+
+func TestTeamKnowsItsOwnResultAfterAKill(t *testing.T) {
+	p := newTeamTrial(t)
+	p.fifo("../written")
+	p.cast(teamOf(teamCalls(taskCreate("one", nil), teamHire("ann")), teamDoes("echo ID >> list")))
+	running := p.team("--settings", `{"hooks": {"PostToolUse": [{"matcher": "TeamLand", "hooks": [{"type": "command", "command": "echo > ../written; sleep 600"}]}]}}`)
+	p.await("../written")
+	p.must(running.Process.Kill())
+	running.wait()
+
+	p.cast(teamOf(teamCalls(taskCreate("two", nil)), teamDoes("echo ID >> list")))
+	p.rein("-p", "--continue").exits(0)
+	equal(p.trial, p.get("list"), "start\n1\n2\n")
+}
+
 func TestTeammateIsConfinedToItsWorktree(t *testing.T) {
 	p := newTeamTrial(t)
 	p.cast(teamOf(teamCalls(taskCreate("one", args{"check": "cd " + p.dir}), teamHire("ann")), func(t teamTurn) []llmtest.Call {

@@ -16,14 +16,14 @@ const mostListed = 40
 // or "" if the lead knows that.
 func (l *leader) settle(ctx context.Context, a *agent.Agent) (text string, err error) {
 	l.mu.Lock()
-	busy, worked, base, tip := l.busy(), l.unsettled, l.Base, l.Tip
+	busy, worked, tip := l.busy(), l.unsettled, l.Tip
 	l.unsettled = worked && busy
 	l.mu.Unlock()
 	if busy || !worked && l.Size == 0 {
 		return "", nil
 	}
 	if worked {
-		if text, err = l.bringHome(ctx, a, base, tip); err != nil {
+		if text, err = l.bringHome(ctx, a, tip); err != nil {
 			return "", err
 		}
 		l.with(l.endRound)
@@ -82,7 +82,7 @@ func (t *Team) unfinished(ctx context.Context) error {
 	case err != nil:
 		return err
 	case t.Tip != t.Base:
-		return &agent.Stop{Reason: Unfinished, Detail: "The team's result is not in the checkout. It is on the branch " + t.branch() + "."}
+		return &agent.Stop{Reason: Unfinished, Detail: "The team has work that is not in the checkout. It is on the branch " + t.branch() + "."}
 	case left != nil:
 		return &agent.Stop{Reason: Unfinished, Detail: fmt.Sprintf("%d task(s) are not completed. rein tasks shows them, and rein --continue goes on.", len(left))}
 	}

@@ -58,7 +58,7 @@ func (t *Team) tip(ctx context.Context, repo *worktree.Repo) (tip string, err er
 
 // cameHome notes, under the lock, that the checkout has a commit's work.
 func (t *Team) cameHome(commit string) {
-	if t.Base = commit; !slices.Contains(t.Home, commit) {
+	if t.Base, t.Writing = commit, ""; !slices.Contains(t.Home, commit) {
 		t.Home = append(t.Home, commit)
 	}
 }

@@ -216,17 +216,10 @@ func (l *leader) atStop(ctx context.Context, a *agent.Agent, _ *llm.Message) (er
 	case l.Standby:
 	case busy:
 		return a.Wait(ctx)
-	case l.Size > 0 && !l.Subagents() && !hasNews(ctx, a):
+	case l.Size > 0 && !l.Subagents() && a.Wait(agent.NoWait()) != nil: // and no news is in the inbox
 		return l.unfinished(ctx)
 	}
 	return nil
-}
-
-// hasNews reports whether something that is worth a step is in the inbox already.
-func hasNews(ctx context.Context, a *agent.Agent) bool {
-	over, cancel := context.WithCancel(ctx)
-	cancel()
-	return a.Wait(over) == nil
 }
 
 func (l *leader) keep() string {

@@ -23,8 +23,6 @@ const (
 	// A chain of letters, each in answer to the last with no work between, gets
 	// a warning at the one length and is stopped at the other.
 	warnChain, stopChain = 6, 10
-	// circling is the reason by which any other circle ends a run.
-	circling agent.Reason = "circling"
 )
 
 // letter is one piece of mail. It is stored until its reader's log has it.
@@ -188,7 +186,7 @@ func (t *Team) send(from string, in message) (agent.Result, error) {
 		return agent.Result{}, fmt.Errorf("a message must have some text, and at most %d KiB of it. Put more in a file, and name that", maxLetter>>10)
 	case chain > stopChain:
 		t.box(from).answers = answers{}
-		return agent.Result{}, &agent.Stop{Reason: circling, Detail: fmt.Sprintf(
+		return agent.Result{}, &agent.Stop{Reason: agent.Circling, Detail: fmt.Sprintf(
 			"Stopped going round in circles: %s and %s have passed %d messages with no work between, despite a warning.", from, strings.Join(to, ", "), stopChain)}
 	}
 	done, text := "Sent to "+strings.Join(to, ", ")+".", in.Message

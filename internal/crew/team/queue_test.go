@@ -1,6 +1,9 @@
 package team
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestACheckThatNamesTheCheckoutIsNoticed(t *testing.T) {
 	for command, want := range map[string]bool{
@@ -11,4 +14,16 @@ func TestACheckThatNamesTheCheckoutIsNoticed(t *testing.T) {
 			t.Errorf("%q: got %v", command, got)
 		}
 	}
+}
+
+func FuzzNames(f *testing.F) {
+	f.Add("cd", "&& make")
+	f.Fuzz(func(t *testing.T, before, after string) {
+		if !names(before+" /app/x "+after, "/app") {
+			t.Error("a path in the folder was missed")
+		}
+		if command := before + after; names(command, "/app") && !strings.Contains(command, "/app") {
+			t.Error("a path was found that is not there")
+		}
+	})
 }

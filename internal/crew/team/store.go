@@ -28,6 +28,8 @@ type state struct {
 	// user's checkout is known to have. They are empty between rounds of work.
 	Base string `json:"base,omitempty"`
 	Tip  string `json:"tip,omitempty"`
+	// Writing is a commit whose work may have reached the checkout since Base.
+	Writing string `json:"writing,omitempty"`
 	// Home lists all commits that the checkout has had.
 	Home []string `json:"home,omitempty"`
 	// Published is where the team's branch was last put, if it has one.

@@ -53,6 +53,11 @@ type Options struct {
 	Repo func() (*worktree.Repo, error)
 	// Worktree finds the worktree with this name, or makes it at commit, and sets it up.
 	Worktree func(ctx context.Context, name, commit string) (*worktree.Tree, error)
+	// Guards reports whether a file of the checkout needs an approval that others do not.
+	Guards func(ctx context.Context, path string) bool
+	// OwesCheck is the type of the record by which an edit makes its author owe a
+	// run of the tests. The lead owes none for the team's result.
+	OwesCheck string
 	// Root and Start are those of the lead's workspace.
 	Root, Start string
 }
