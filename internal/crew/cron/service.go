@@ -18,7 +18,7 @@ type Service struct {
 }
 
 // serviceVariables are all that a service is given: none of them holds a key.
-const serviceVariables = "HOME PATH SHELL LANG TZ XDG_CONFIG_HOME XDG_STATE_HOME XDG_CACHE_HOME CLAUDE_CONFIG_DIR"
+const serviceVariables = "HOME PATH SHELL LANG TZ XDG_CONFIG_HOME XDG_STATE_HOME XDG_DATA_HOME XDG_CACHE_HOME CLAUDE_CONFIG_DIR"
 
 // NewService returns the service for a system, named as GOOS names it. program
 // is the absolute path of rein. getenv reads the process's own environment,
