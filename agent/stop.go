@@ -21,6 +21,10 @@ const (
 	Failed      Reason = "error"
 )
 
+// Circling ends a run that repeats itself and gets nowhere. It is here because
+// more than one mechanism can find that, each in its own way.
+const Circling Reason = "circling"
+
 // Stop is the end of a run. As an error, it lets a mechanism end one by name.
 type Stop struct {
 	Reason Reason `json:"reason"`
