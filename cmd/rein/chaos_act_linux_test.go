@@ -10,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"rein/llm/llmtest"
 )
 
 // chaosEvent is something that rein does, at which a fault can be aimed.
@@ -50,7 +52,8 @@ type chaosAct struct {
 	requests  map[string]int      // by agent
 	steps     map[string]int      // likewise, less those whose replies are spoilt
 	owed      map[string][]string // the marks that each agent's first request must hold
-	nudge     bool                // the lead is to tell its teammates to finish
+	last      bool                // it is the calm one
+	proofs    []llmtest.Call      // commands that must run, to show that a session still works
 }
 
 func (c *chaosRun) newAct(n int) *chaosAct {
@@ -136,13 +139,12 @@ func (a *chaosAct) troubled() {
 	a.with(func() { a.cues = nil })
 	a.cueing.Wait()
 	stopWatching()
-	if struck := lead.ProcessState.Sys().(syscall.WaitStatus).Signal() == signal || signal == syscall.SIGINT && e.code == 130; struck {
+	struck := lead.ProcessState.Sys().(syscall.WaitStatus).Signal() == signal || signal == syscall.SIGINT && e.code == 130
+	if a.ended("lead", e, struck); struck {
 		a.count(fmt.Sprintf("%s at %s", name, struckAt))
-		e.code = 0
 	}
-	a.ended("lead", e)
 	for len(rivals) > 0 {
-		a.ended("rival", (<-rivals).wait())
+		a.ended("rival", (<-rivals).wait(), false)
 	}
 	a.finish()
 	if signal == syscall.SIGKILL && chance(a.dice, 25) {
@@ -220,24 +222,25 @@ func (a *chaosAct) watchWrites() (stop func()) {
 
 // calm resumes each session with nothing in its way.
 func (a *chaosAct) calm() {
-	a.nudge = a.disk != "" // a teammate may have given up
+	a.last = true
 	for _, who := range []string{"neighbour", "lead"} {
 		if who != "lead" && a.logOf(who) == "" {
 			continue
 		}
 		e := a.rein(a.arguments(who, chaosTag(who)+" Carry on.")...)
-		if a.ended(who, e); e.code != 0 || !strings.Contains(e.stdout, chaosDone) {
+		if a.ended(who, e, false); e.code != 0 || !strings.Contains(e.stdout, chaosDone) {
 			a.Errorf("unresumable: the %s's session ends with status %d and %q", who, e.code, e.stdout)
 		}
 	}
 	a.finish()
+	a.checkProofs()
 }
 
-// ended takes note of how a process ended, which must be in good order.
-func (a *chaosAct) ended(who string, e ending) {
+// ended takes note of how a process ended, which must be in good order unless a signal has struck it.
+func (a *chaosAct) ended(who string, e ending, struck bool) {
 	said := strings.ReplaceAll(e.stderr, a.home, "~")
 	a.Logf("act %d: %s on %s ends with status %d\n%s", a.n, who, a.wire, e.code, said)
-	if e.code != 0 && e.code != 1 || strings.Contains(said, "goroutine ") || strings.Contains(said, "DATA RACE") {
+	if !struck && e.code != 0 && e.code != 1 || strings.Contains(said, "goroutine ") || strings.Contains(said, "DATA RACE") {
 		a.Errorf("the %s has crashed or hung", who)
 	}
 	if strings.Contains(said, "in use by another rein") {

@@ -112,6 +112,27 @@ func (c *chaosRun) readLog(path string, called, answered map[string]bool) {
 	}
 }
 
+// checkProofs sees that the resumed sessions could still run a command.
+func (a *chaosAct) checkProofs() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, proof := range a.proofs {
+		if mark := chaosMark.FindString(fmt.Sprint(proof.Input)); a.ran[mark] == 0 {
+			a.Errorf("unresumable: %s was not run", mark)
+		}
+	}
+}
+
+// checkStores sees that what the faults have left can be read, and taken back.
+func (c *chaosRun) checkStores() {
+	c.rein("trace", chaosSessions["lead"]).exits(0)
+	c.rein("usage").exits(0)
+	if c.rein("undo", "--list").exits(0).stdout != "" {
+		c.rein("undo", "--yes").exits(0)
+		c.count("checkpoints undone")
+	}
+}
+
 type chaosTask struct {
 	ID              json.Number
 	Subject, Status string

@@ -54,7 +54,7 @@ func newChaosRun(t *testing.T, seed int) *chaosRun {
 	c.must(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 	c.wire, c.team = pick(c.dice, chaosWires...), chance(c.dice, 30)
 	c.delegates = chance(c.dice, 50) && c.team
-	if c.diskName = pick(c.dice, "", "", "", "", "state folder", "state folder", "project"); c.diskName != "" && os.Getenv(chaosMounts) != "" {
+	if c.diskName = pick(c.dice, "", "", "", "state folder", "project"); c.diskName != "" && os.Getenv(chaosMounts) != "" {
 		c.disk = mountChaosDisk(t, map[string]string{"state folder": c.path("~/.local/state"), "project": c.dir}[c.diskName])
 	}
 	t.Cleanup(func() {
@@ -105,6 +105,7 @@ func (c *chaosRun) play() {
 	}
 	c.newAct(acts).calm()
 	c.checkTasks()
+	c.checkStores()
 
 	c.count("runs")
 	c.with(func() {
