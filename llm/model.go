@@ -38,7 +38,7 @@ type Request struct {
 	// IdleTimeout fails the request once the server has sent nothing for this
 	// long. Zero waits for ever.
 	IdleTimeout time.Duration
-	// OnDelta, if set, is given the reply's text and thinking as they arrive.
+	// OnDelta, if set, is given the pieces of the reply as they arrive.
 	OnDelta func(Delta)
 	// Search, in a request without tools, lets the provider search the web. The
 	// results are [OpaqueBlock]s. Chat Completions has no such thing.
@@ -53,8 +53,11 @@ var Efforts = []string{"low", "medium", "high", "xhigh", "max"}
 
 // Delta is a piece of a reply that is still arriving.
 type Delta struct {
-	Type BlockType // TextBlock or ThinkingBlock
+	Type BlockType // TextBlock, ThinkingBlock, or CallBlock for a piece of a call's input
 	Text string
+	// ID and Name are the call's, as the finished reply will have them. A call's
+	// pieces come all or none, and not among those of another.
+	ID, Name string
 }
 
 // Prompt is what precedes the messages. Like a [Message], it must not change

@@ -99,7 +99,7 @@ func (m *model) Stream(ctx context.Context, req llm.Request) (*llm.Message, erro
 		return nil, err
 	}
 
-	reply := replyBuilder{message: &llm.Message{Role: llm.Assistant, Model: m.info.ID}, onDelta: req.OnDelta}
+	reply := replyBuilder{message: &llm.Message{Role: llm.Assistant, Model: m.info.ID}, onDelta: wire.Deltas(req)}
 	events := ssestream.NewDecoder(res)
 	for !reply.stopped && events.Next() {
 		if event := events.Event(); !reply.take(event) {

@@ -43,7 +43,11 @@ func TestReplyAgreesWithTheSDK(t *testing.T) {
 	})
 	var streamed string
 	req := hello
-	req.OnDelta = func(d llm.Delta) { streamed += d.Text }
+	req.OnDelta = func(d llm.Delta) {
+		if d.Type != llm.CallBlock {
+			streamed += d.Text
+		}
+	}
 	got, err := m.Stream(t.Context(), req)
 	if err != nil {
 		t.Fatal(err)

@@ -26,6 +26,7 @@ type replyBuilder struct {
 type openBlock struct {
 	start                  gjson.Result
 	text, signature, input strings.Builder
+	call                   llm.Delta // zero unless it is a call of one of our tools
 	closed                 bool
 }
 
@@ -49,6 +50,10 @@ func (r *replyBuilder) take(e ssestream.Event) bool {
 			r.byIndex = map[int64]*openBlock{}
 		}
 		r.blocks, r.byIndex[event.Get("index").Int()] = append(r.blocks, b), b
+		if b.kind() == "tool_use" {
+			b.call = llm.Delta{Type: llm.CallBlock, ID: b.start.Get("id").String(), Name: b.start.Get("name").Str}
+			r.addInput(b, "")
+		}
 		r.addText(b, llm.TextBlock, b.start.Get("text").Str)
 		r.addText(b, llm.ThinkingBlock, b.start.Get("thinking").Str)
 	case "content_block_stop":
@@ -82,7 +87,9 @@ func (r *replyBuilder) extend(b *openBlock, delta gjson.Result) {
 	case "signature_delta":
 		b.signature.WriteString(delta.Get("signature").Str)
 	case "input_json_delta":
-		b.input.WriteString(delta.Get("partial_json").Str)
+		if piece := delta.Get("partial_json").Str; piece != "" {
+			r.addInput(b, piece)
+		}
 	}
 }
 
@@ -90,6 +97,13 @@ func (r *replyBuilder) addText(b *openBlock, kind llm.BlockType, text string) {
 	b.text.WriteString(text)
 	if text != "" && r.onDelta != nil {
 		r.onDelta(llm.Delta{Type: kind, Text: text})
+	}
+}
+
+func (r *replyBuilder) addInput(b *openBlock, piece string) {
+	b.input.WriteString(piece)
+	if b.call.Text = piece; b.call.Type != "" && r.onDelta != nil {
+		r.onDelta(b.call)
 	}
 }
 

@@ -18,7 +18,8 @@ import (
 type callJoiner struct {
 	list    []*openCall
 	byIndex map[int64]*openCall
-	name    string // the last that a fragment gave
+	name    string    // the last that a fragment gave
+	shown   *openCall // whose fragments are handed on as deltas
 }
 
 type openCall struct {
@@ -33,7 +34,7 @@ func (c *openCall) whole() bool {
 	return strings.HasSuffix(text, "}") && json.Valid([]byte(text))
 }
 
-func (j *callJoiner) take(fragment gjson.Result) {
+func (j *callJoiner) take(fragment gjson.Result, onDelta func(llm.Delta)) {
 	index, id := fragment.Get("index").Int(), fragment.Get("id").String()
 	name, arguments := fragment.Get("function.name").Str, argumentsOf(fragment.Get("function.arguments"))
 	j.name = cmp.Or(name, j.name)
@@ -41,6 +42,7 @@ func (j *callJoiner) take(fragment gjson.Result) {
 	if call == nil && id == "" && name == "" && len(j.list) > 0 {
 		call = j.list[len(j.list)-1]
 	}
+	known := len(j.list)
 	switch {
 	case call == nil, name != "" && id != "" && call.id != "" && id != call.id:
 		call = j.start(index, name)
@@ -51,6 +53,14 @@ func (j *callJoiner) take(fragment gjson.Result) {
 		call = j.start(index, j.name)
 	}
 	call.id, call.name = cmp.Or(call.id, id), cmp.Or(call.name, name)
+	delta := llm.Delta{Type: llm.CallBlock, ID: call.id, Name: call.name}
+	if len(j.list) > known && (j.shown == nil || j.shown.whole()) { // fragments of two calls may alternate
+		j.shown = call
+		onDelta(delta)
+	}
+	if delta.Text = arguments; call == j.shown && arguments != "" {
+		onDelta(delta)
+	}
 	call.arguments.WriteString(arguments)
 	if extra := keep(fragment.Get("extra_content")); extra != nil {
 		call.extra = extra

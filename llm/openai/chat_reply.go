@@ -104,6 +104,7 @@ func explain(event []byte) []byte {
 
 func (r *chatReply) takeDelta(delta gjson.Result) {
 	var content, thought string
+	var fragments []gjson.Result
 	for name, value := range delta.ForEach {
 		switch name.Str {
 		case "content":
@@ -122,13 +123,14 @@ func (r *chatReply) takeDelta(delta gjson.Result) {
 		case "refusal":
 			r.refusal.WriteString(value.Str)
 		case "tool_calls":
-			for _, fragment := range value.Array() {
-				r.calls.take(fragment)
-			}
+			fragments = value.Array()
 		}
 	}
 	r.add(llm.ThinkingBlock, thought)
 	r.tags.split(content, r.add)
+	for _, fragment := range fragments {
+		r.calls.take(fragment, r.onDelta)
+	}
 }
 
 func (r *chatReply) add(kind llm.BlockType, text string) {

@@ -139,11 +139,8 @@ func (m *model) Stream(ctx context.Context, req llm.Request) (*llm.Message, erro
 	if err := m.endpoint.CheckStream(res, req); err != nil {
 		return nil, err
 	}
-	if req.OnDelta == nil {
-		req.OnDelta = func(llm.Delta) {}
-	}
 
-	reply, events, state := m.api.newReply(req.OnDelta), ssestream.NewDecoder(res), streaming
+	reply, events, state := m.api.newReply(wire.Deltas(req)), ssestream.NewDecoder(res), streaming
 	for state == streaming && events.Next() {
 		state = reply.take(gjson.ParseBytes(events.Event().Data))
 	}

@@ -21,6 +21,7 @@ type responsesReply struct {
 	// open is the kind of item that has begun and is not done, and text is its text so far.
 	open string
 	text strings.Builder
+	call llm.Delta // the last that has begun
 }
 
 func (responses) newReply(onDelta func(llm.Delta)) replyBuilder {
@@ -40,7 +41,14 @@ func (r *responsesReply) take(event gjson.Result) progress {
 			r.onDelta(llm.Delta{Type: llm.ThinkingBlock, Text: "\n\n"})
 		}
 	case "response.output_item.added":
-		r.open = event.Get("item.type").Str
+		if r.open = event.Get("item.type").Str; r.open == "function_call" {
+			r.call = llm.Delta{Type: llm.CallBlock, ID: event.Get("item.call_id").String(), Name: event.Get("item.name").Str}
+			r.onDelta(r.call)
+		}
+	case "response.function_call_arguments.delta":
+		if r.call.Text = event.Get("delta").Str; r.call.Text != "" && r.open == "function_call" {
+			r.onDelta(r.call)
+		}
 	case "response.output_item.done":
 		item := event.Get("item")
 		if r.done, r.open = append(r.done, item), ""; item.Get("type").Str == "message" {

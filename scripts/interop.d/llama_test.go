@@ -86,7 +86,11 @@ func callAndResult(t *testing.T, m llm.Model) {
 			Name: "Bash", Description: "Run a command", Schema: []byte(`{"type":"object","properties":{"command":{"type":"string"}},"required":["command"]}`),
 		}}},
 		Messages: []*llm.Message{llm.UserMessage(llm.Text("Run the command: ls"))},
-		OnDelta:  func(d llm.Delta) { streamed += d.Text },
+		OnDelta: func(d llm.Delta) {
+			if d.Type != llm.CallBlock {
+				streamed += d.Text
+			}
+		},
 	}
 	first, err := m.Stream(t.Context(), req)
 	check(t, err)

@@ -26,15 +26,7 @@ func Settle(reply *llm.Message, req llm.Request) *llm.Message {
 
 // renameRepeats gives a new id to each call that has an earlier call's.
 func renameRepeats(content []llm.Block, history []*llm.Message) {
-	used := map[string]bool{}
-	for _, m := range history {
-		for i := range m.Content {
-			if b := &m.Content[i]; b.Type == llm.CallBlock {
-				used[b.ID] = true
-			}
-		}
-	}
-	n := len(history)
+	used, n := callIDs(history), len(history)
 	for i := range content {
 		call := &content[i]
 		if call.Type != llm.CallBlock {
@@ -47,4 +39,16 @@ func renameRepeats(content []llm.Block, history []*llm.Message) {
 		}
 		used[call.ID] = true
 	}
+}
+
+func callIDs(history []*llm.Message) map[string]bool {
+	used := map[string]bool{}
+	for _, m := range history {
+		for i := range m.Content {
+			if b := &m.Content[i]; b.Type == llm.CallBlock {
+				used[b.ID] = true
+			}
+		}
+	}
+	return used
 }
