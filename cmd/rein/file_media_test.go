@@ -143,3 +143,9 @@ func TestFileDamagedPDF(tt *testing.T) {
 		fileRefused(t, r[i], says)
 	}
 }
+
+func TestFileNotebookOfCountlessCellsIsShownAsJSON(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("a.ipynb", `{"cells":[`+strings.Repeat("{},", 500_000)+"{}]}")
+	t.has(fileTry(t, fileRead("a.ipynb"))[0].Text, `{"cells":[{},`)
+}

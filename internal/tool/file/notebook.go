@@ -20,7 +20,9 @@ import (
 const (
 	maxOutputBytes    = 4 << 10 // of one output of a cell
 	maxNotebookImages = 8       // in one Read
-	notebookIsJSON    = `[Edit matches a notebook's JSON. To see that, Read it with encoding: "utf-8".]`
+	// maxNotebookObjects bounds the memory for cells and outputs, which an empty {} takes too.
+	maxNotebookObjects = 500_000
+	notebookIsJSON     = `[Edit matches a notebook's JSON. To see that, Read it with encoding: "utf-8".]`
 )
 
 func isNotebook(path string) bool { return strings.EqualFold(filepath.Ext(path), ".ipynb") }

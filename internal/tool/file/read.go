@@ -100,7 +100,7 @@ func (f *files) view(ctx context.Context, o *opened, in readInput, known knowled
 		return viewPDF(ctx, o, in, b, call.Agent.Model().Info().Family == llm.Claude && f.seen.takesMedia())
 	case c.isBinary(o.content):
 		return viewBinary(o)
-	case isNotebook(o.path) && !o.large:
+	case isNotebook(o.path) && !o.large && bytes.Count(o.content, []byte("{")) <= maxNotebookObjects:
 		if n, ok := parseNotebook(c.text(o)); ok {
 			v, err = n.view(ctx, in.Offset, b)
 			v.encoding = c.name
