@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
 
 	"rein/internal/clip"
 	"rein/internal/config"
@@ -85,7 +86,6 @@ func (d downloader) fetch(ctx context.Context, s fleet.Status) (err error) {
 	return errors.Join(failures...)
 }
 
-// fetchJob replaces what an earlier fetch of the job has left, and nothing else.
 func (d downloader) fetchJob(ctx context.Context, s fleet.Status) error {
 	last, err := d.Last(ctx, s)
 	if err != nil {
@@ -95,16 +95,12 @@ func (d downloader) fetchJob(ctx context.Context, s fleet.Status) error {
 		d.say("%s: nothing to fetch (%s)", s.ID, s.State)
 		return nil
 	}
-	name := job.Slug(s.ID)
-	if !filepath.IsLocal(name) {
-		return fmt.Errorf("%q cannot be the name of a folder", name)
+	s.Report = last.Report
+	folder, err := clearFolder(d.into, s)
+	if err != nil {
+		return err
 	}
-	in := func(file string) string { return filepath.Join(d.into, name, file) }
-	for _, file := range []string{bundleFile, diffFile, sessionFolder} {
-		if err := os.RemoveAll(in(file)); err != nil {
-			return err
-		}
-	}
+	in := func(file string) string { return filepath.Join(folder, file) }
 	if err := d.Store.Replay(ctx, last, func(p store.Piece) (err error) {
 		if p.File != "" {
 			_, err = p.AppendIn(in(sessionFolder))
@@ -114,9 +110,8 @@ func (d downloader) fetchJob(ctx context.Context, s fleet.Status) error {
 		return err
 	}
 	var page bytes.Buffer
-	s.Report = last.Report
 	err = trace.WriteHTML(&page, filepath.Join(in(sessionFolder), store.LogName), d.keys)
-	if err = cmp.Or(err, config.WritePrivate(in(traceFile), page.Bytes()), config.WritePrivate(in(statusFile), jsonx.Line(s))); err != nil {
+	if err = cmp.Or(err, config.WritePrivate(in(traceFile), page.Bytes())); err != nil {
 		return err
 	}
 	files := map[string]string{last.Bundle(): in(bundleFile), last.Diff(): in(diffFile)}
@@ -130,6 +125,26 @@ func (d downloader) fetchJob(ctx context.Context, s fleet.Status) error {
 	}
 	d.say("%s: %s, in %s. To get the branch: git fetch %s %s:%[5]s", s.ID, s.State, in(""), in(bundleFile), shift.Branch(s.ID))
 	return nil
+}
+
+// clearFolder returns a job's folder under into, with its status in it. It
+// removes what an earlier fetch of the job has left, and nothing else.
+func clearFolder(into string, s fleet.Status) (folder string, err error) {
+	name := job.Slug(s.ID)
+	if !filepath.IsLocal(name) {
+		return "", fmt.Errorf("%q cannot be the name of a folder", name)
+	}
+	folder = filepath.Join(into, name)
+	entries, _ := os.ReadDir(folder)                             // any fault but its absence shows below
+	earlier, _ := os.ReadFile(filepath.Join(folder, statusFile)) // likewise
+	if len(entries) > 0 && gjson.GetBytes(earlier, "id").Str != s.ID {
+		return "", fmt.Errorf("%s holds files that no fetch of this job has written: name another folder with --output", folder)
+	}
+	err = config.WritePrivate(filepath.Join(folder, statusFile), jsonx.Line(s))
+	for _, file := range []string{bundleFile, diffFile, sessionFolder} {
+		err = cmp.Or(err, os.RemoveAll(filepath.Join(folder, file)))
+	}
+	return folder, err
 }
 
 // work hands put a job's bundle and diff, if it has any, and returns their commit.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"rein/internal/fleet"
 	"rein/internal/fleet/job"
 )
 
@@ -52,6 +53,39 @@ func TestListOfRepositoriesAsPeopleSaveIt(t *testing.T) {
 	}
 	if want := "[API=https://git.test/a/API.git api-2=git@git.test:api web-app=" + filepath.FromSlash("/web.app") + " job=https://git.test/中文]"; fmt.Sprint(got) != want || err != nil {
 		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestTooManyRepositoriesAreRefused(t *testing.T) {
+	var text []byte
+	for i := range 100_000 {
+		text = fmt.Appendf(text, "git.test:%d/api\n", i)
+	}
+	file := filepath.Join(t.TempDir(), "repos.txt")
+	if err := os.WriteFile(file, text, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := readRepos(file); err == nil || !strings.Contains(err.Error(), "split it") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestFetchRemovesOnlyItsOwn(t *testing.T) {
+	into := t.TempDir()
+	for id, fetchedBefore := range map[string]bool{"tests": false, "job": true} {
+		s, inside := fleet.Status{ID: id}, filepath.Join(into, id, sessionFolder, "inside")
+		if fetchedBefore {
+			if _, err := clearFolder(into, s); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := os.MkdirAll(inside, 0o700); err != nil {
+			t.Fatal(err)
+		}
+		_, err := clearFolder(into, s)
+		if _, gone := os.Stat(inside); (gone != nil) != fetchedBefore || (err == nil) != fetchedBefore {
+			t.Errorf("%s: got %v, and then %v", id, err, gone)
+		}
 	}
 }
 

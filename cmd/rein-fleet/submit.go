@@ -175,6 +175,9 @@ func readRepos(file string) (b job.Batch, err error) {
 	taken, seen := names{}, map[string]bool{}
 	for line := range strings.Lines(text) {
 		if repo := strings.TrimSpace(line); repo != "" && repo[0] != '#' && !seen[repo] {
+			if len(b.Jobs) == job.MaxJobs {
+				return b, fmt.Errorf("%s has more repositories than the %d that a batch can have: split it", file, job.MaxJobs)
+			}
 			name := path.Base(strings.ReplaceAll(filepath.ToSlash(repo), ":", "/"))
 			b.Jobs, seen[repo] = append(b.Jobs, job.Member{Name: taken.add(strings.TrimSuffix(name, ".git")), Spec: job.Spec{Repo: repoIn(file, repo)}}), true
 		}

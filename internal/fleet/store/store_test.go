@@ -1,6 +1,8 @@
 package store
 
 import (
+	"archive/tar"
+	"bytes"
 	"errors"
 	"io"
 	"os"
@@ -70,4 +72,27 @@ func TestUnfitAddressesAreRefused(t *testing.T) {
 			t.Errorf("%s: got %v", address, err)
 		}
 	}
+}
+
+func FuzzCheckpoint(f *testing.F) {
+	f.Add(`{"version":1,"shifts":[{"saved":1}]}`, sessionPrefix+"agents/../log.jsonl")
+	f.Fuzz(func(t *testing.T, head, name string) {
+		var packed bytes.Buffer
+		w := tar.NewWriter(&packed)
+		for _, file := range [][2]string{{headName, head}, {name, ""}} {
+			if w.WriteHeader(&tar.Header{Name: file[0], Size: int64(len(file[1]))}) == nil {
+				_, _ = io.WriteString(w, file[1]) // it is a buffer
+			}
+		}
+		var c Checkpoint
+		err := c.unpack("key", tar.NewReader(&packed), func(p Piece) error {
+			if p.File != "" && !filepath.IsLocal(p.File) {
+				t.Errorf("%q leads out of the session", p.File)
+			}
+			return nil
+		})
+		if err == nil && (c.Version != job.Version || !strings.HasSuffix(c.Key(), checkpointSuffix)) {
+			t.Errorf("%+v was accepted", c)
+		}
+	})
 }
