@@ -50,33 +50,43 @@ func (f *evalFlags) variantFlags(flags *pflag.FlagSet) {
 
 // evalWords splits a line as the shell would, and expands nothing.
 func evalWords(line string) (words []string, err error) {
-	var unquote func(parts []syntax.WordPart, escapable string) string
-	unquote = func(parts []syntax.WordPart, escapable string) (text string) {
-		for _, part := range parts {
-			switch part := part.(type) {
-			case *syntax.SglQuoted:
-				text += part.Value
-			case *syntax.DblQuoted:
-				text += unquote(part.Parts, "\"\\$`")
-			case *syntax.Lit:
-				var pairs []string
-				for _, r := range escapable {
-					pairs = append(pairs, `\`+string(r), string(r))
-				}
-				text += strings.NewReplacer(pairs...).Replace(part.Value)
-			default:
-				err = errors.New("nothing is expanded here: put the text in single quotes, or let your shell expand it first")
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(line)) {
+		if err != nil {
+			return nil, err
+		}
+		var text strings.Builder
+		if !evalUnquote(&text, word.Parts, false) {
+			return nil, errors.New("nothing is expanded here: put the text in single quotes, or let your shell expand it first")
+		}
+		words = append(words, text.String())
+	}
+	return words, nil
+}
+
+// evalUnquote writes what the parts of a word stand for, and reports whether they are all plain text.
+func evalUnquote(text *strings.Builder, parts []syntax.WordPart, inQuotes bool) (plain bool) {
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *syntax.SglQuoted:
+			if text.WriteString(part.Value); part.Dollar {
+				return false
 			}
+		case *syntax.DblQuoted:
+			if !evalUnquote(text, part.Parts, true) {
+				return false
+			}
+		case *syntax.Lit:
+			for rest := part.Value; rest != ""; rest = rest[1:] {
+				if len(rest) > 1 && rest[0] == '\\' && (!inQuotes || strings.Contains("\"\\$`", rest[1:2])) {
+					rest = rest[1:]
+				}
+				text.WriteByte(rest[0])
+			}
+		default:
+			return false
 		}
-		return text
 	}
-	for word, bad := range syntax.NewParser().WordsSeq(strings.NewReader(line)) {
-		if bad != nil {
-			return nil, bad
-		}
-		words = append(words, unquote(word.Parts, " '\"\\$`()*;&|<>#"))
-	}
-	return words, err
+	return true
 }
 
 // settleVariants completes the variants, and refuses those that cannot be scored.

@@ -68,7 +68,7 @@ func (l *Lab) runRein(ctx context.Context, j job, dir string) (answer string, er
 		return "", cmp.Or(err, unread)
 	case stop.Reason == "":
 		return "", errors.New(strings.TrimPrefix(cmp.Or(complaint.gist(), "rein ended without a word"), "rein: "))
-	case stop.Reason == agent.ModelFailed && *j.Steps > 0 && strings.Contains(stop.Detail, "no longer fits"):
+	case stop.Reason == agent.ModelFailed && *j.Steps > 0 && strings.Contains(stop.Detail, llm.Overflow):
 		j.Stop = string(llm.TooLong) // the model has filled its own window
 	case slices.Contains([]agent.Reason{agent.ModelFailed, agent.LogFailed, agent.Failed, agent.Interrupted}, stop.Reason):
 		return "", errors.New(stop.Detail)

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -87,7 +86,6 @@ var errTimeout = errors.New("the time ran out")
 func (b *box) run(ctx context.Context, limit time.Duration, c workspace.Command) (workspace.Exit, error) {
 	timed, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	c.Args = slices.Concat([]string{"env", "TMPDIR=" + b.temp}, c.Args) // the sandbox's own is in sight of other trials
 	exit, err := b.ws.Run(timed, c)
 	if len(exit.Notes) > 0 && c.Stderr != nil {
 		_, _ = io.WriteString(c.Stderr, "\n"+strings.Join(exit.Notes, "\n")+"\n") // it is a buffer

@@ -1,4 +1,4 @@
-// Package eval scores agents on tasks. docs/eval.md describes a task's folder.
+// Package eval scores agents on tasks. docs/eval-tasks.md describes a task's folder.
 //
 // A [Lab] loads tasks, lays out their starting files and judges what an agent
 // made of them. [Lab.Run] does that for each trial of a [Plan], and a [Report]

@@ -60,3 +60,27 @@ func TestJournalOutlivesACrashAndRefusesOtherVersions(t *testing.T) {
 		t.Error("a newer journal was read")
 	}
 }
+
+func FuzzJournal(f *testing.F) {
+	f.Add(`{"task":"a","steps":1}` + "\nnull\n" + `{"task":"b","sta`)
+	f.Fuzz(func(t *testing.T, damage string) {
+		trials, err := parseJournal([]byte(`{"version":1}` + "\n" + damage + "\n" + `{"task":"last"}` + "\n"))
+		if err != nil || len(trials) == 0 || trials[len(trials)-1].Task != "last" {
+			t.Errorf("the trial after the damage is lost: %v", err)
+		}
+	})
+}
+
+func FuzzSplitPatch(f *testing.F) {
+	f.Add("diff --git a/a b/a\nBinary files /dev/null and \"b/\\303\" differ\ndiff --git a/b b/b\n+x\n")
+	f.Fuzz(func(t *testing.T, patch string) {
+		const binary = "\nBinary files "
+		text, added := splitPatch(patch)
+		if strings.Contains(text, binary) {
+			t.Errorf("a binary file is left in %q", text)
+		}
+		if !strings.Contains("\n"+patch, binary) && (added != nil || text != strings.TrimSuffix(patch, "\n")+"\n") {
+			t.Errorf("a patch of text became %q and %q", text, added)
+		}
+	})
+}
