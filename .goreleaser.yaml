@@ -41,7 +41,7 @@ archives:
     wrap_in_directory: true
     files:
       - LICENSE
-      - docs/fleet.md
+      - docs/fleet*.md
       - {src: build/rein-fleet, dst: .}
 
 nfpms:

@@ -2,7 +2,7 @@
 // until one ends it, and a batch is a workflow whose children are jobs.
 //
 // Temporal owns the queue, the retries, the timers and the schedules. All that
-// has any size or could hold a key is in the store. docs/fleet.md has the rest.
+// has any size or could hold a key is in the store. docs/fleet-workers.md has the rest.
 package fleet
 
 import (
