@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -46,8 +47,8 @@ func (c *Change) prepare(ctx context.Context) error {
 }
 
 // Apply writes the files, and leaves the user's index and HEAD alone. It merges
-// afresh, so an edit since [Repo.Prepare] is kept too. With a [*Conflict], it
-// has written nothing.
+// afresh, so an edit since [Repo.Prepare] is kept too. After an error the files
+// are as they were, unless it says otherwise.
 func (c *Change) Apply(ctx context.Context) error {
 	return c.merge(ctx, func(g git, now, merged string, paths []string) error {
 		for _, path := range paths {
@@ -57,11 +58,35 @@ func (c *Change) Apply(ctx context.Context) error {
 		}
 		// Git checks that each file is as the index has it before it writes the first.
 		_, err := g.run(ctx, "read-tree", "-m", "-u", now, merged)
-		if f, ok := errors.AsType[*failure](err); ok && (strings.Contains(f.said, "not uptodate") || strings.Contains(f.said, "would be")) {
+		switch f, failed := errors.AsType[*failure](err); {
+		case !failed:
+			return err
+		case strings.Contains(f.said, "not uptodate") || strings.Contains(f.said, "would be"):
 			return &Conflict{Details: f.Error()}
+		}
+		if stuck := g.putBack(context.WithoutCancel(ctx), now, merged); stuck != nil {
+			return fmt.Errorf("%w. The checkout is half written (%w): the commit %.12s has its files as they were", err, stuck, now)
 		}
 		return err
 	})
+}
+
+// putBack returns the files to now, which the index still has, after git has
+// failed on the way to merged, as on a full disk.
+func (g git) putBack(ctx context.Context, now, merged string) error {
+	listing, err := g.run(ctx, "diff-tree", "-r", "-z", "--name-status", now, merged, "--")
+	var old []string
+	for change := range slices.Chunk(fields(listing), 2) {
+		if path := filepath.Join(g.dir, change[1]); change[0] != "A" {
+			old = append(old, change[1])
+		} else if !behindLink(path) {
+			_ = os.Remove(path) // git may not have got that far
+		}
+	}
+	if err == nil {
+		_, err = g.feed(ctx, strings.Join(old, "\x00"), "checkout-index", "--force", "-z", "--stdin")
+	}
+	return err
 }
 
 // Rebased returns a commit of the checkout as it stands, whose parent is base.

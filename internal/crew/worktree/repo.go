@@ -7,13 +7,11 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -60,7 +58,7 @@ func Open(cfg *config.Config, mayRead func(path string) bool) (*Repo, error) {
 	}
 	r := &Repo{Settings: settings, cfg: cfg, at: at, ws: cfg.Workspace(), mayRead: mayRead, held: map[string]*flock.Flock{}}
 	r.ws.Env = slices.DeleteFunc(r.ws.Env, redirectsGit)
-	if !r.hasGit() {
+	if _, err := r.ws.LookPath("git"); err != nil {
 		return nil, fmt.Errorf("%w, which is not in PATH. Install it", ErrNoGit)
 	}
 	if cfg.Project() != cfg { // the checkout is itself a worktree, whose .git is not to be believed
@@ -71,13 +69,6 @@ func Open(cfg *config.Config, mayRead func(path string) bool) (*Repo, error) {
 		r.at = t.at()
 	}
 	return r, nil
-}
-
-func (r *Repo) hasGit() bool {
-	return slices.ContainsFunc(filepath.SplitList(cmp.Or(r.ws.Getenv("PATH"), os.Getenv("PATH"))), func(dir string) bool {
-		_, err := exec.LookPath(filepath.Join(dir, "git"))
-		return err == nil
-	})
 }
 
 // Close lets other processes remove the worktrees that this one has used. A nil

@@ -462,6 +462,15 @@ func TestLFSFilesStayPointersInCommits(t *testing.T) {
 	r.is(r.sh(r.dir, "cat z.bin"), "old\ndraft")
 }
 
+func TestApplyThatFailsHalfwayPutsTheFilesBack(t *testing.T) {
+	r := newRig(t, firstCommit, "")
+	tree := r.tree("w", `echo more >>a; rm b; echo new >c; echo z >z; echo 'z filter=f' >.gitattributes`)
+	tip := r.text(tree.Commit(t.Context(), ""))
+	before := r.sh(r.dir, "git config filter.f.smudge rev; git config filter.f.required true; "+files) // so the last file cannot be written
+	r.has(r.apply(tree.Base, tip), "filter")
+	r.is(r.sh(r.dir, files), before)
+}
+
 func TestApplyKeepsTheCheckoutsLineEndings(t *testing.T) {
 	r := newRig(t, `git config core.autocrlf true; printf 'a\r\nb\r\n' >crlf; `+firstCommit, "")
 	tree := r.tree("w", `printf 'c\r\n' >>crlf`)
