@@ -101,14 +101,18 @@ func (p *parts) moveIn(ctx context.Context) error {
 	if errors.Is(c.fault, worktree.ErrNoGit) && len(p.ws.Boundary.Repositories) == 0 { // it has no history to share
 		return nil
 	}
-	return p.keepToBranch()
+	return c.keepToBranch(p.site)
 }
 
-// keepToBranch confines the commands in one of rein's worktrees to its part of the repository.
-func (s *site) keepToBranch() error {
+// keepToBranch confines the commands in one of rein's worktrees to its part of
+// the repository, and has undo keep what they can harm all the same.
+func (c *checkouts) keepToBranch(s *site) error {
 	shared, own, err := worktree.Confine(s.cfg)
+	if err != nil {
+		return err
+	}
 	s.sandbox.Share(shared, own)
-	return err
+	return undo.GuardRepository(s.cfg, s.ws, s.sandbox.HoldsShared, func(notice string) { c.main.Notify("%s", notice) })
 }
 
 // repo returns the repository of the main agent's checkout. An error that wraps
@@ -186,7 +190,7 @@ func (p *parts) siteAt(dir string) (*site, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s, s.keepToBranch()
+	return s, p.checkouts.keepToBranch(s)
 }
 
 // setUp runs the set-up command in the site's worktree. The user has given it,

@@ -126,7 +126,9 @@ func (u undoer) undo(r undo.Request) error {
 	plan, err := u.Undo(u.cmd.Context(), r)
 	if errors.Is(err, undo.ErrNothing) {
 		u.say("There is nothing to undo here.")
-		u.hintAtGit(nil)
+		if u.hintAtGit(nil); r.Git && u.cfg.Project() != u.cfg {
+			u.say("What the repository has lost comes back if you run the same command in %s.", u.cfg.Project().Root)
+		}
 		return nil
 	}
 	if err == nil {

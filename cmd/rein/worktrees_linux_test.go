@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strings"
 	"testing"
 
 	"rein/llm/llmtest"
@@ -131,4 +132,56 @@ func TestWorktreeInTheTerminal(tt *testing.T) {
 	s.answer("1")
 	s.idle("Rewound")
 	equal(t, [2]bool{t.exists(away), t.exists("home")}, [2]bool{false, true})
+}
+
+func TestWorktreeCommandsCannotLoseTheUsersCommits(t *testing.T) {
+	const users = "git for-each-ref refs/heads/main refs/heads/topic refs/tags refs/stash; git log --format=%s main topic; git fsck --no-dangling 2>&1"
+	for name, run := range map[string]func(t sandboxTrial, c llmtest.Call) ending{
+		"flag": func(t sandboxTrial, c llmtest.Call) ending { return t.playWith([]string{"-w", "w"}, llmtest.Use(c)) },
+		"child": func(t sandboxTrial, c llmtest.Call) ending {
+			_, _, e := t.worktreeChild(nil, c)
+			return e
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			sandboxEach(t, func(t sandboxTrial) {
+				before := t.sh("git tag v; git branch topic; git gc -q; echo two >file; git commit -qam second; echo three >file; git stash -q; " + users)
+				t.put("~/script", `g=$(git rev-parse --git-common-dir); git update-ref refs/heads/main HEAD~; git branch -D topic; git tag -d v
+					git stash clear; rm -rf $g/objects/??/* $g/objects/pack/*; true`)
+				t.has(run(t, bash("bash ~/script")).stderr, "rein undo --git")
+				t.has(t.sh("git log main 2>&1 || true"), "fatal")
+				t.undo("--git")
+				equal(t.trial, t.sh(users), before)
+			})
+		})
+	}
+}
+
+func TestWorktreeUndoTakesBackNobodysWork(t *testing.T) {
+	sandboxEach(t, func(t sandboxTrial) {
+		commit := llmtest.Use(bash("echo more >>file; git commit -qam agent"))
+		t.put("~/script", `rm -f $(git rev-parse --git-common-dir)/objects/??/*`)
+		steps := llmtest.Steps(commit, commit, llmtest.Use(bash("bash ~/script")))
+		e := t.run(func(r *llmtest.Request) llmtest.Reply {
+			if r.N == 1 { // the user, meanwhile
+				t.sh("git gc -q; git commit -q --allow-empty -m user")
+			}
+			if r.N == 2 {
+				t.has(t.undo("--git"), "nothing to undo")
+			}
+			return steps(r)
+		}, "-w", "w").exits(0)
+		equal(t.trial, strings.Count(e.stderr, "rein undo --git"), 1)
+		project := t.dir
+		t.dir = t.worktreeDir("w")
+		t.has(t.undo("--git"), project)
+		t.dir = project
+		t.undo("--git")
+		equal(t.trial, t.sh("git fsck --no-dangling; git log --format=%s main; git log --format=%s rein/w/work"), "user\nfirst\nagent\nagent\nfirst\n")
+	})
+}
+
+// worktreeDir finds a worktree's folder without git's help.
+func (t *trial) worktreeDir(name string) string {
+	return t.sh("printf %s ~/.local/share/rein/worktrees/*/" + name)
 }

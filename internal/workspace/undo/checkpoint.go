@@ -161,13 +161,17 @@ func (s *store) append(h Header, e entry) error {
 		return err
 	}
 	lines := []byte("\n") // which sets this entry apart from one that a crash cut short
-	if info, err := file.Stat(); err == nil && info.Size() == 0 {
+	info, err := file.Stat()
+	fresh := err == nil && info.Size() == 0
+	if fresh {
 		lines = jsonx.Line(h)
 	}
 	e.Time = cmp.Or(e.Time, time.Now())
 	_, err = file.Write(append(lines, jsonx.Line(e)...))
 	if err == nil && e.Undo != nil {
 		err = file.Sync()
+	} else if err != nil && fresh {
+		_ = os.Truncate(file.Name(), 0) // half a header would hide all that follows it
 	}
 	return errors.Join(err, file.Close())
 }

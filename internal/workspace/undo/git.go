@@ -140,6 +140,10 @@ func hasObject(gitDir, ref string) bool {
 			return true
 		}
 	}
+	return isPacked(objects, id)
+}
+
+func isPacked(objects string, id []byte) bool {
 	files, _ := os.ReadDir(filepath.Join(objects, "pack")) // none is as good as unreadable
 	return slices.ContainsFunc(files, func(f os.DirEntry) bool {
 		return f.Type().IsRegular() && strings.HasSuffix(f.Name(), ".idx") && packHas(filepath.Join(objects, "pack", f.Name()), id)

@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"cmp"
 	"flag"
 	"io/fs"
 	"os"
@@ -132,6 +133,21 @@ func FuzzGitFiles(f *testing.F) {
 	f.Fuzz(func(t *testing.T, index string) {
 		if got := staged(index); len(got) > len(index) {
 			t.Errorf("%q gave more than it holds: %q", index, got)
+		}
+	})
+}
+
+func FuzzStoredLines(f *testing.F) {
+	const state = `1 0 420 1 2 3 4 0 0 1 0  \"/p/.git/HEAD\"`
+	f.Add(`{"id":"a","roots":"\"/p\"\n"}` + "\n" + `{"step":["` + state + `\n` + state + `"]}` + "\nbegin {}\n" + `{"undone":true,"git":true}`)
+	path := filepath.Join(f.TempDir(), "file")
+	f.Fuzz(func(t *testing.T, text string) {
+		var c Checkpoint
+		if err := cmp.Or(os.WriteFile(path, []byte(text), 0o600), eachLine(path, c.read)); err != nil || c.size > int64(len(text)) {
+			t.Errorf("read %d bytes of %d: %v", c.size, len(text), err)
+		}
+		if p, err := readPicture(path); err != nil || len(p.states) > strings.Count(text, "\n") {
+			t.Errorf("%d states: %v", len(p.states), err)
 		}
 	})
 }

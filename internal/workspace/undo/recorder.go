@@ -38,24 +38,31 @@ type recorder struct {
 	bystanders []*bystander
 }
 
+// scope is what a recorder looks at.
+type scope struct {
+	roots []string
+	skip  string // a folder in them that is left out
+	last  string // the store's file for its picture between runs
+}
+
 // newRecorder takes the first capture.
-func newRecorder(ctx context.Context, cfg *config.Config, s settings, roots []string) (*recorder, error) {
+func newRecorder(ctx context.Context, cfg *config.Config, s settings, of scope) (*recorder, error) {
 	st, err := openStore(ctx, cfg, s)
 	if err != nil {
 		return nil, err
 	}
-	r := &recorder{store: st, header: Header{Roots: roots}, own: map[string]tree.State{}}
-	known, _ := readPicture(st.path(lastPicture)) // without it, every file is read
-	r.tree, r.err = tree.New(ctx, st.blobs, st.cover(roots, true), known.states)
+	r := &recorder{store: st, header: Header{Roots: of.roots}, own: map[string]tree.State{}}
+	known, _ := readPicture(st.path(of.last)) // without it, every file is read
+	r.tree, r.err = tree.New(ctx, st.blobs, st.cover(of.roots, of.skip, true), known.states)
 	if err = cmp.Or(ctx.Err(), st.blobs.Flush()); err == nil {
-		r.run, err = st.startRun(r.tree)
+		r.run, err = st.startRun(r.tree, of.last)
 	}
 	if err != nil {
 		r.tree.Close()
 		return nil, errors.Join(err, st.close())
 	}
 	st.blobs.Hurry = true
-	for path, state := range r.tree.Under(roots...) {
+	for path, state := range r.tree.Under(of.roots...) {
 		if precious(state.Gap) && state.Gap != tree.Ignored {
 			r.header.Gaps = append(r.header.Gaps, gapName(path, state.Gap))
 		}
@@ -92,37 +99,55 @@ func (r *recorder) begin(ctx context.Context, e agent.Effects) (finish func() []
 		return r.beginWrite(ctx, paths)
 	}
 	r.refresh(ctx)
+	r.enter()
+	return func() []tree.Change {
+		defer r.exit()
+		return r.refresh(ctx)
+	}
+}
+
+// enter and exit stand around a command.
+func (r *recorder) enter() {
 	if r.running++; r.running == 1 {
 		r.began = time.Now()
 		r.fail(r.run.begin(r.header))
 	}
-	return func() []tree.Change {
-		changes := r.refresh(ctx)
-		if r.running--; r.running == 0 {
-			r.fail(r.run.end())
-		}
-		return changes
+}
+
+func (r *recorder) exit() {
+	if r.running--; r.running == 0 {
+		r.fail(r.run.end())
 	}
 }
 
 // refresh brings the picture up to date. While a command runs, whatever has
 // changed counts as its work, and is recorded and returned.
 func (r *recorder) refresh(ctx context.Context) (recorded []tree.Change) {
-	changes, err := r.tree.Refresh(ctx)
-	r.fail(err)
+	var keep func([]tree.Change)
 	if r.running > 0 {
-		recorded, err = withRefs(r.store.blobs, r.tree, changes)
-		r.fail(err)
-		r.record(r.header, recorded)
-		r.noteOwn(recorded)
+		keep = func(changes []tree.Change) {
+			recorded = changes
+			r.record(r.header, changes)
+			r.noteOwn(changes)
+		}
 	} else if len(r.bystanders) > 0 {
-		beside, err := withRefs(r.store.blobs, r.tree, changes)
+		keep = r.recordBeside
+	}
+	r.look(ctx, keep)
+	return recorded
+}
+
+// look brings the picture up to date. keep, if not nil, gets the changes before
+// the picture on disk does, so that no crash loses them.
+func (r *recorder) look(ctx context.Context, keep func([]tree.Change)) {
+	changes, err := r.tree.Refresh(ctx)
+	if r.fail(err); keep != nil {
+		seen, err := withRefs(r.store.blobs, r.tree, changes)
 		r.fail(err)
-		r.recordBeside(beside)
+		keep(seen)
 	}
 	r.fail(r.store.blobs.Flush())
 	r.fail(r.run.note(changes))
-	return recorded
 }
 
 // noteOwn remembers the uncaptured files that a command made, such as a log or a
@@ -145,9 +170,13 @@ func (r *recorder) noteOwn(changes []tree.Change) {
 }
 
 func (r *recorder) record(h Header, changes []tree.Change) {
-	if len(changes) > 0 {
-		r.wrote = true
-		r.fail(r.store.append(h, entry{Step: changes}))
+	if len(changes) == 0 {
+		return
+	}
+	r.wrote = true
+	err := r.store.append(h, entry{Step: changes})
+	if r.fail(err); err != nil && r.running > 0 {
+		r.run.abandon()
 	}
 }
 

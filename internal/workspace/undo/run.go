@@ -42,8 +42,8 @@ type run struct {
 	company    bool // the last mark was besideMark
 }
 
-func (s *store) startRun(t *tree.Tree) (*run, error) {
-	r := &run{path: s.path("runs", rand.Text()+".picture"), last: s.path(lastPicture), stopPulse: func() {}}
+func (s *store) startRun(t *tree.Tree, last string) (*run, error) {
+	r := &run{path: s.path("runs", rand.Text()+".picture"), last: s.path(last), stopPulse: func() {}}
 	r.lock = flock.New(r.path + ".lock")
 	err := r.lock.Lock()
 	if err == nil {
@@ -75,6 +75,15 @@ func (r *run) write(lines []byte) error {
 	return err
 }
 
+// abandon leaves the file as a crash would, for a command whose changes cannot be
+// stored. They are worked out from it once there is room again.
+func (r *run) abandon() {
+	if r.stopPulse(); r.file != nil {
+		_, _ = r.file.Close(), os.Chtimes(r.path, time.Time{}, time.Now()) // the last pulse is nearly as good
+		r.file = nil
+	}
+}
+
 func (r *run) note(changes []tree.Change) error {
 	var lines []byte
 	for _, c := range changes {
@@ -84,6 +93,9 @@ func (r *run) note(changes []tree.Change) error {
 }
 
 func (r *run) begin(h Header) error {
+	if r.file == nil {
+		return nil
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var beat func()
 	beat = func() {
@@ -202,7 +214,7 @@ func (s *store) settle(ctx context.Context, path string) error {
 func (s *store) recordOpen(ctx context.Context, p picture, seen time.Time) error {
 	header := cmp.Or(p.open, p.beside)
 	// What a full store cannot take is marked as such, and the rest still counts.
-	now, _ := tree.New(ctx, s.blobs, s.cover(header.Roots, false), p.states)
+	now, _ := tree.New(ctx, s.blobs, s.cover(header.Roots, s.cfg.StateDir, false), p.states)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -47,8 +48,9 @@ func (s settings) maxAge() time.Duration { return time.Duration(s.MaxDays) * day
 const (
 	day = 24 * time.Hour
 	// format is the version of all that is in a store.
-	format      = "1\n"
-	lastPicture = "last.picture"
+	format       = "1\n"
+	lastPicture  = "last.picture"
+	vaultPicture = "repository.picture"
 )
 
 // store is the folder that a project's sessions share. Whoever has it open
@@ -78,6 +80,9 @@ func openStore(ctx context.Context, cfg *config.Config, settings settings) (*sto
 			return nil, err
 		}
 		err = s.settleRuns(ctx)
+	}
+	if errors.Is(err, syscall.ENOSPC) {
+		err = fmt.Errorf("%w. Free some space there, and the last command's changes can be undone", err)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.close())
@@ -138,8 +143,8 @@ func (s *store) list(folder, suffix string) (paths []string) {
 
 // cover gives the files as they stand a quarter of the store. Tidying leaves
 // checkpoints another, so that half is free for what a session will change.
-func (s *store) cover(roots []string, watch bool) tree.Options {
-	return tree.Options{Roots: roots, Skip: s.cfg.StateDir, MaxFile: s.MaxFileMB << 20, MaxBytes: s.maxBytes() / 4, Watch: watch && !s.walkOnly}
+func (s *store) cover(roots []string, skip string, watch bool) tree.Options {
+	return tree.Options{Roots: roots, Skip: skip, MaxFile: s.MaxFileMB << 20, MaxBytes: s.maxBytes() / 4, Watch: watch && !s.walkOnly}
 }
 
 func cure(err error) string {

@@ -43,7 +43,7 @@ func (s *store) tidy(ctx context.Context) (err error) {
 	defer s.blobs.Close()
 
 	wanted := map[blob.Hash]bool{}
-	for _, path := range append(s.list("runs", ".picture"), s.path(lastPicture)) {
+	for _, path := range append(s.list("runs", ".picture"), s.path(lastPicture), s.path(vaultPicture)) {
 		p, err := readPicture(path)
 		if err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err

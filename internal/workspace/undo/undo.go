@@ -99,11 +99,11 @@ func (c *Checkpoints) capture() {
 
 func (c *Checkpoints) open() {
 	b := c.ws.Boundary
-	if c.cfg.Project() != c.cfg { // in one of rein's worktrees, the history is also that of other agents at work
+	if c.cfg.Project() != c.cfg { // the history that rein's worktrees share is the vault's to keep
 		b.Repositories = nil
 	}
 	if roots := covered(b); len(roots) > 0 && c.settings.Enabled && c.life.Err() == nil {
-		c.recorder, c.openErr = newRecorder(c.life, c.cfg, c.settings, roots)
+		c.recorder, c.openErr = newRecorder(c.life, c.cfg, c.settings, scope{roots, c.cfg.StateDir, lastPicture})
 	}
 }
 
