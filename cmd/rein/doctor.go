@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"rein"
-	"rein/agent"
 	"rein/internal/clip"
 	"rein/internal/config"
 	"rein/internal/guard/hook"
@@ -22,7 +21,6 @@ import (
 	"rein/internal/workspace"
 	"rein/internal/workspace/sandbox"
 	"rein/llm"
-	"rein/session"
 )
 
 func doctorCommand() *cobra.Command {
@@ -101,10 +99,10 @@ func (d *doctor) examine(ctx context.Context) {
 
 func (d *doctor) guards(ctx context.Context) {
 	var notices bytes.Buffer
-	var unconfined string
-	err := inspect(d.o, &notices, func(in *inspection) (err error) {
-		unconfined, err = whyUnconfined(ctx, in.ws)
-		return err
+	var shortfall error
+	err := inspect(d.o, &notices, func(in *inspection) error {
+		shortfall = in.ws.Sandbox.(*sandbox.Sandbox).Shortfall(ctx)
+		return nil
 	})
 	if !d.report("permissions", err, "valid") {
 		return
@@ -112,38 +110,11 @@ func (d *doctor) guards(ctx context.Context) {
 	for line := range strings.Lines(notices.String()) {
 		d.warn("settings", strings.TrimSpace(strings.TrimPrefix(line, "rein:")))
 	}
-	if unconfined == "" {
+	if shortfall == nil {
 		d.report("sandbox", nil, "in force")
 	} else {
-		d.warn("sandbox", unconfined+"\ndocs/security.md says, under Platforms, what each system needs.")
+		d.warn("sandbox", "not in force: "+shortfall.Error()+".\ndocs/security.md says, under Platforms, what each system needs.")
 	}
-}
-
-// whyUnconfined returns "" if the workspace's sandbox is in force, and else
-// what it would tell an agent's user.
-func whyUnconfined(ctx context.Context, ws *workspace.Workspace) (why string, err error) {
-	folder, err := ws.Temp()
-	if err != nil {
-		return "", err
-	}
-	log, err := session.Store(folder).Create(ws.Root)
-	if err != nil {
-		return "", err
-	}
-	listener, err := agent.New(agent.Config{Log: log})
-	if err != nil {
-		return "", err
-	}
-	listener.Listen(func(e agent.Event) {
-		if notice, ok := e.What.(agent.Notice); ok {
-			why = string(notice)
-		}
-	})
-	box := ws.Sandbox.(*sandbox.Sandbox)
-	if err := box.Mechanism().Start(ctx, listener); err != nil || box.InForce(ctx) {
-		return "", errors.Join(err, listener.Close())
-	}
-	return cmp.Or(why, "not in force"), listener.Close()
 }
 
 func (d *doctor) skills() {

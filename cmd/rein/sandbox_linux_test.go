@@ -190,7 +190,7 @@ func TestSandboxKeepsWhatWouldRunLater(t *testing.T) {
 		t.sh("rm -rf moved")
 		equal(t.trial, t.sh(state), before)
 		t.has(got[1], "Set aside", ".git/commondir", ".mcp.json", ".rein/settings.json")
-		t.has(got[2], "Put back as before: deep/.claude/settings.json")
+		t.has(got[2], map[string]string{"namespaces": "Read-only", "landlock": "Put back as before: deep/.claude/settings.json"}[t.backend])
 		t.has(got[3], "tools/hooks/pre-commit")
 		equal(t.trial, t.sh(`cat ~/.local/state/rein/projects/*/set-aside/*/project/.rein/settings.json`), "new\n")
 	})

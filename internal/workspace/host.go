@@ -58,6 +58,8 @@ type hostProcess struct {
 	process *os.Process
 }
 
+func (p hostProcess) Terminate() { terminateGroup(p.process.Pid) }
+
 func (p hostProcess) Kill() { killGroup(p.process.Pid) }
 
 func (p hostProcess) Wait() (Exit, error) {

@@ -12,6 +12,8 @@ import (
 // killed as one, and cannot prompt on the user's terminal.
 func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
+func terminateGroup(leader int) { _ = syscall.Kill(-leader, syscall.SIGTERM) }
+
 func killGroup(leader int) { _ = syscall.Kill(-leader, syscall.SIGKILL) }
 
 // hasOrphans reports whether the group of a leader that has ended still has

@@ -12,6 +12,9 @@ func ownGroup() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }
 
+// terminateGroup kills: Windows has no signal that asks.
+func terminateGroup(leader int) { killGroup(leader) }
+
 func killGroup(leader int) {
 	_ = exec.CommandContext(context.Background(), "taskkill", "/F", "/T", "/PID", strconv.Itoa(leader)).Run()
 }

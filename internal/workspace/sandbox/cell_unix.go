@@ -34,8 +34,7 @@ type cell struct {
 	base, rules helper.Rules // what always holds, and what the helper was last told
 	frozen      []string     // what rules deny writing to
 	starting    sync.Mutex
-	running     int  // commands; guarded by starting
-	hidesDeep   bool // see isDeep; guarded by starting
+	running     int // commands; guarded by starting
 
 	// mu is held to change helper and parked, which also needs starting.
 	mu     sync.Mutex
@@ -176,9 +175,9 @@ func (c *cell) hidden() []string {
 	return slices.Concat(c.base.Hidden, denied)
 }
 
-func (c *cell) start(_ context.Context, l workspace.Launch) (workspace.Process, error) {
+func (c *cell) start(ctx context.Context, l workspace.Launch) (workspace.Process, error) {
 	if !c.confines() {
-		return c.helper.Start(l)
+		return c.helper.Start(ctx, l)
 	}
 	rules, notes := c.base, c.s.notes.collect()
 	end := func() []string {
@@ -197,7 +196,6 @@ func (c *cell) start(_ context.Context, l workspace.Launch) (workspace.Process, 
 	}
 	c.running++
 	rules.Hidden = c.hidden()
-	c.hidesDeep = c.hidesDeep || slices.ContainsFunc(rules.Hidden, c.isDeep)
 	rules.Pinned = c.watch.Begin()
 	for _, path := range rules.Pinned {
 		if dir := filepath.Dir(path); filepath.Base(dir) == ".git" && !slices.Contains(rules.Anchored, dir) {
@@ -205,7 +203,7 @@ func (c *cell) start(_ context.Context, l workspace.Launch) (workspace.Process, 
 		}
 	}
 	rules.Pinned = append(rules.Pinned, c.frozen...)
-	p, err := c.launch(l, rules)
+	p, err := c.launch(ctx, l, rules)
 	c.starting.Unlock()
 	if err != nil {
 		end()
@@ -214,7 +212,7 @@ func (c *cell) start(_ context.Context, l workspace.Launch) (workspace.Process, 
 	return process{p, end}, nil
 }
 
-func (c *cell) launch(l workspace.Launch, rules helper.Rules) (*helper.Process, error) {
+func (c *cell) launch(ctx context.Context, l workspace.Launch, rules helper.Rules) (*helper.Process, error) {
 	l.Env = append(slices.DeleteFunc(l.Env, c.replaces), c.env...)
 	if c.backend == backendSeatbelt {
 		policy := seatbelt.Policy{
@@ -228,7 +226,7 @@ func (c *cell) launch(l workspace.Launch, rules helper.Rules) (*helper.Process, 
 		}
 		c.rules = rules
 	}
-	return c.helper.Start(l)
+	return c.helper.Start(ctx, l)
 }
 
 // replaces reports whether the cell sets a variable itself, in any letter case,
@@ -236,10 +234,6 @@ func (c *cell) launch(l workspace.Launch, rules helper.Rules) (*helper.Process, 
 func (c *cell) replaces(pair string) bool {
 	name := pair[:strings.IndexByte(pair, '=')+1]
 	return hasPrefixFold(pair, "ALL_PROXY=") || slices.ContainsFunc(c.env, func(own string) bool { return hasPrefixFold(own, name) })
-}
-
-func hasPrefixFold(s, prefix string) bool {
-	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
 }
 
 type process struct {

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -22,6 +21,16 @@ func withoutTokens(env, inherited, pass []string) []string {
 		}
 	}
 	return kept
+}
+
+func withoutNames(env, names []string) []string {
+	return slices.DeleteFunc(env, func(pair string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return hasPrefixFold(pair, name+"=") })
+	})
+}
+
+func hasPrefixFold(s, prefix string) bool {
+	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
 }
 
 func passes(patterns []string, name string) bool {
@@ -54,21 +63,21 @@ func isToken(name, value string) bool {
 	return strings.Contains(value, "PRIVATE KEY-----")
 }
 
-// withoutLogins takes the user and the password out of each URL in a list.
+// withoutLogins takes the user and the password out of each URL in value. It
+// does not parse them: one that is slightly wrong holds a password all the same.
 func withoutLogins(value string) string {
 	if !strings.Contains(value, "@") {
 		return value
 	}
-	for _, word := range strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == '|' || r <= ' ' }) {
-		u, err := url.Parse(word)
-		if err != nil || u.User == nil {
-			continue
-		}
+	parts := strings.Split(value, "://")
+	for i := 1; i < len(parts); i++ {
+		authority := parts[i][:strings.IndexAny(parts[i]+"/", "/? \t\n")]
+		at := strings.LastIndexByte(authority, '@')
 		// Over HTTP, a token often stands in the user's place.
-		if _, has := u.User.Password(); has || strings.Contains(u.Scheme, "http") {
-			u.User = nil
-			value = strings.Replace(value, word, u.String(), 1)
+		overHTTP := strings.HasSuffix(strings.TrimSuffix(strings.ToLower(parts[i-1]), "s"), "http")
+		if at >= 0 && (overHTTP || strings.Contains(authority[:at], ":")) {
+			parts[i] = parts[i][at+1:]
 		}
 	}
-	return value
+	return strings.Join(parts, "://")
 }

@@ -14,7 +14,8 @@ func TestTokensAreTakenOut(t *testing.T) {
 		"GOPROXY=https://token@a.test,https://b.test|off": "GOPROXY=https://a.test,https://b.test|off",
 		"REMOTE=ssh://git@a.test/x":                       "=", "EMAIL=me@example.com": "=", "PWD=/a": "=", "OLDPWD=/a": "=",
 		"TOKENIZERS_PARALLELISM=false": "=", "MAX_TOKENS=5": "=", "GIT_CONFIG_KEY_0=a.b": "=", "GIT_AUTHOR_NAME=A": "=",
-		"PASSED_TOKEN=x": "=",
+		"PASSED_TOKEN=x": "=", "MIRROR=https://a.test/@scope": "=",
+		"A=postgres://me:p,w@db/x": "A=postgres://db/x", "A=jdbc:mysql://me:pw@db": "A=jdbc:mysql://db", "A=redis://:100%#@db": "A=redis://db",
 	} {
 		if want == "=" {
 			want = pair
@@ -26,6 +27,18 @@ func TestTokensAreTakenOut(t *testing.T) {
 	if own := []string{"HOOK_TOKEN=x"}; !slices.Equal(withoutTokens(own, nil, nil), own) {
 		t.Error("a variable that was set for this command was taken out")
 	}
+}
+
+func FuzzWithoutLogins(f *testing.F) {
+	f.Add("git+https", "p@ss,word")
+	f.Fuzz(func(t *testing.T, before, password string) {
+		if strings.ContainsAny(password, "/? \t\n") {
+			t.Skip("that ends the authority")
+		}
+		if got := withoutLogins(before + " db://me:" + password + "@host/x"); !strings.HasSuffix(got, " db://host/x") {
+			t.Errorf("got %q", got)
+		}
+	})
 }
 
 func TestSectionIsShort(t *testing.T) {

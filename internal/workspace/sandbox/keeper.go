@@ -31,15 +31,26 @@ func (a *attempt) made() *cell {
 	}
 }
 
+// spent reports whether the attempt has failed, or its cell has died.
+func (a *attempt) spent() bool {
+	select {
+	case <-a.done:
+		return a.cell == nil || a.cell.gone()
+	default:
+		return false
+	}
+}
+
 // prepare begins to make the cell, unless there is one that works.
 func (k *keeper) prepare() *attempt {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	var dead *cell
 	if k.attempt != nil {
-		if dead = k.attempt.made(); dead == nil || !dead.gone() {
+		if !k.attempt.spent() {
 			return k.attempt
 		}
+		dead = k.attempt.cell
 	}
 	a := &attempt{done: make(chan struct{})}
 	go func() {

@@ -29,9 +29,9 @@ func (s *Sandbox) Mechanism() agent.Mechanism {
 	}
 	return agent.Mechanism{
 		Name: "sandbox",
-		Start: func(_ context.Context, a *agent.Agent) error {
+		Start: func(ctx context.Context, a *agent.Agent) error {
 			s.notes.listen(a)
-			return nil
+			return s.require(ctx)
 		},
 		Section: func(context.Context, *agent.Agent) (string, []*session.Record, error) {
 			var text string

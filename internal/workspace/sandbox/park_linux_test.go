@@ -63,16 +63,10 @@ func TestAllHoldsAfterParking(t *testing.T) {
 	})
 }
 
-func TestAHelperIsKeptForWhatItAloneHolds(t *testing.T) {
+func TestAHelperIsKeptForALiveProcess(t *testing.T) {
 	ws, s := open(t, backendNamespaces, "", Options{})
 	if run(t, ws, "sleep 100 >/dev/null 2>&1 &"); park(s) {
 		t.Error("parked while a process lives")
-	}
-	ws, s = open(t, backendNamespaces, "mkdir a; echo HIDDEN >a/key", Options{DeniedReads: func() []string { return []string{"/**/a/key"} }})
-	run(t, ws, "mv a b")
-	park(s)
-	if out := run(t, ws, "cat b/key"); !strings.Contains(out, "denied") {
-		t.Errorf("in a folder that was renamed: %q", out)
 	}
 }
 

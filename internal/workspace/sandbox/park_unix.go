@@ -42,18 +42,12 @@ func (c *cell) noteIdle() {
 func (c *cell) park() {
 	c.starting.Lock()
 	defer c.starting.Unlock()
-	if c.running > 0 || c.hidesDeep || c.backend == backendSeatbelt || c.helper.Busy() || c.helper.Gone() {
+	if c.running > 0 || c.backend == backendSeatbelt || c.helper.Busy() || c.helper.Gone() {
 		return
 	}
 	c.setParked(true)
 	c.helper.Close()
 	c.network.close()
-}
-
-// isDeep reports whether a command could rename a folder above a hidden path.
-// This helper's cover would move with it, and the next helper's would miss it.
-func (c *cell) isDeep(path string) bool {
-	return workspace.WithinAny(c.base.Writable, path) && !slices.Contains(c.base.Writable, filepath.Dir(path))
 }
 
 // unpark needs starting. If it fails, the cell stays parked for the next command:

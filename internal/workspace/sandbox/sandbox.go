@@ -6,12 +6,11 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -21,7 +20,8 @@ import (
 
 // Options are what the sandbox needs from the rest of rein.
 type Options struct {
-	// Off starts commands unconfined, because the user said so.
+	// Off starts commands unconfined and unasked, because the user said so.
+	// Settings that insist on a sandbox keep it on all the same.
 	Off bool
 	// DeniedReads returns doublestar patterns, over absolute paths with forward
 	// slashes, for what commands may not read beyond the boundary's secrets. A
@@ -35,25 +35,13 @@ type Options struct {
 	MayConnect func(ctx context.Context, host string, port int) error
 }
 
-// The values of sandbox.backend.
-const (
-	backendAuto       = "auto"
-	backendNamespaces = "namespaces"
-	backendLandlock   = "landlock"
-	backendSeatbelt   = "seatbelt"
-	backendNone       = "none"
-)
-
 // Sandbox confines the commands of one workspace.
 type Sandbox struct {
 	o   Options
 	cfg *config.Config
 	ws  *workspace.Workspace
-	// backends are to be tried in turn. If there is none, noBackend says why.
-	backends  []string
-	noBackend error
-	passEnv   []string
-	notes     notes
+	settings
+	notes notes
 
 	shared, own []string // see Share
 
@@ -68,7 +56,8 @@ type Sandbox struct {
 // New makes the sandbox of ws, and sets ws.Sandbox. It starts nothing yet.
 func New(cfg *config.Config, ws *workspace.Workspace, o Options) (*Sandbox, error) {
 	s := &Sandbox{o: o, cfg: cfg, ws: ws}
-	if err := s.readSettings(); err != nil {
+	var err error
+	if s.settings, err = readSettings(cfg, o.Off); err != nil {
 		return nil, err
 	}
 	if s.o.DeniedWrites == nil {
@@ -83,35 +72,6 @@ func New(cfg *config.Config, ws *workspace.Workspace, o Options) (*Sandbox, erro
 	s.inside.life, s.outside.life = s.life, s.life
 	ws.Sandbox = s
 	return s, nil
-}
-
-func (s *Sandbox) readSettings() (err error) {
-	enabled, backend := true, backendAuto
-	s.passEnv, err = s.cfg.List("sandbox.passEnv")
-	if err = errors.Join(err, s.cfg.Get("sandbox.enabled", &enabled), s.cfg.Get("sandbox.backend", &backend)); err != nil {
-		return err
-	}
-	for _, pattern := range s.passEnv {
-		if _, err := path.Match(pattern, ""); err != nil {
-			return fmt.Errorf("sandbox.passEnv in the settings has %q: give a variable's name, in which * stands for any text", pattern)
-		}
-	}
-	known := []string{backendAuto, backendNamespaces, backendLandlock, backendSeatbelt, backendNone}
-	switch backend = strings.ToLower(strings.TrimSpace(backend)); {
-	case !slices.Contains(known, backend):
-		return fmt.Errorf("sandbox.backend in the settings is %q: it must be one of %s", backend, strings.Join(known, ", "))
-	case s.o.Off || !enabled || backend == backendNone:
-		s.noBackend = errors.New("it is switched off in the settings")
-	case runtime.GOOS != "linux" && runtime.GOOS != "darwin":
-		s.noBackend = errors.New("rein has none for " + runtime.GOOS)
-	case backend != backendAuto:
-		s.backends = []string{backend}
-	case runtime.GOOS == "darwin":
-		s.backends = []string{backendSeatbelt}
-	default:
-		s.backends = []string{backendNamespaces, backendLandlock}
-	}
-	return nil
 }
 
 // deniedReads adds those of sandbox.filesystem.denyRead that are patterns, which
@@ -131,20 +91,43 @@ func (s *Sandbox) deniedReads() (patterns []string) {
 	return patterns
 }
 
-// InForce reports whether commands really are confined. It waits for the self-test.
-func (s *Sandbox) InForce(ctx context.Context) bool {
+// Shortfall says why commands are not really confined, or is nil. It waits for the self-test.
+func (s *Sandbox) Shortfall(ctx context.Context) error {
 	if s.noBackend != nil {
-		s.warn(s.noBackend)
-		return false
+		return s.noBackend
 	}
 	c, err := s.inside.ready(ctx)
-	if err == nil {
-		err = c.shortfall()
+	if err != nil {
+		return err
 	}
-	if err != nil && ctx.Err() == nil {
-		s.warn(err)
+	return c.shortfall()
+}
+
+// InForce reports whether there is no [Sandbox.Shortfall], and tells the user of one.
+func (s *Sandbox) InForce(ctx context.Context) bool {
+	err := s.Shortfall(ctx)
+	if err != nil && ctx.Err() == nil && !s.off {
+		effect := "each command that is not read-only needs your approval"
+		if s.o.Off {
+			effect = "commands run unconfined"
+		}
+		s.notes.tellUserOnce("No sandbox is in force, so " + effect + ": " + err.Error() + ".")
 	}
 	return err == nil
+}
+
+// require fails if the settings demand a sandbox, and none is in force.
+func (s *Sandbox) require(ctx context.Context) error {
+	if !s.required {
+		if s.o.Off && !s.off {
+			s.InForce(ctx) // for its notice, since no permission is checked
+		}
+		return nil
+	}
+	if err := s.Shortfall(ctx); err != nil {
+		return cmp.Or(ctx.Err(), fmt.Errorf("sandbox.failIfUnavailable is set, and no sandbox is in force: %w", err))
+	}
+	return nil
 }
 
 // Off reports whether the user has asked for unconfined commands.
@@ -157,7 +140,7 @@ func (s *Sandbox) Share(shared, own []string) { s.shared, s.own = shared, own }
 
 // HoldsShared reports whether commands really cannot change what is shared.
 func (s *Sandbox) HoldsShared(ctx context.Context) bool {
-	return len(s.shared) > 0 && s.InForce(ctx) && s.inside.current().canSubtract()
+	return len(s.shared) > 0 && s.Shortfall(ctx) == nil && s.inside.current().canSubtract()
 }
 
 // isOthers reports whether path lies beside one of the worktree's own folders, as
@@ -168,24 +151,22 @@ func (s *Sandbox) isOthers(path string) bool {
 	})
 }
 
-func (s *Sandbox) warn(why error) {
-	if !s.o.Off {
-		s.notes.tellUserOnce("No sandbox is in force, so each command that is not read-only needs your approval: " + why.Error() + ".")
-	}
-}
-
 // Start implements [workspace.Starter].
 func (s *Sandbox) Start(ctx context.Context, l workspace.Launch) (workspace.Process, error) {
 	keeper := &s.inside
-	if l.Unconfined && s.noBackend == nil {
+	if !l.Unconfined {
+		if err := s.require(ctx); err != nil { // it may have been in force at the start
+			return nil, err
+		}
+	} else if s.noBackend == nil {
 		keeper = &s.outside
 	}
 	c, err := keeper.ready(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if !s.o.Off && !l.Unconfined {
-		l.Env = withoutTokens(l.Env, s.ws.Env, s.passEnv)
+	if !s.off && !l.Unconfined {
+		l.Env = withoutNames(withoutTokens(l.Env, s.ws.Env, s.passEnv), s.denyEnv)
 	}
 	return c.start(ctx, l)
 }

@@ -2,6 +2,8 @@ package sandbox
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -131,4 +133,30 @@ func BenchmarkBoundary(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
+}
+
+// stopper asks a command to stop once it has written something.
+type stopper struct {
+	said bytes.Buffer
+	stop context.CancelCauseFunc
+}
+
+func (s *stopper) Write(p []byte) (int, error) {
+	s.stop(workspace.ErrStop)
+	return s.said.Write(p)
+}
+
+func TestAStoppedCommandMayTidyUpAndLeavesNothing(t *testing.T) {
+	eachBackend(t, func(t *testing.T, backend string) {
+		ws, _ := open(t, backend, "mkfifo held", Options{})
+		ctx, stop := context.WithCancelCause(t.Context())
+		out := &stopper{stop: stop}
+		const script = `trap 'echo tidied; exit' TERM; (trap '' TERM; exec 3>held; echo up; exec sleep 600 >/dev/null) & wait`
+		held := make(chan error)
+		go func() { _, err := os.ReadFile(ws.Root + "/held"); held <- err }() // which ends with the child
+		_, err := ws.Run(ctx, workspace.Command{Args: []string{"bash", "-c", script}, Stdout: out})
+		if !errors.Is(err, context.Canceled) || out.said.String() != "up\ntidied\n" || <-held != nil {
+			t.Errorf("got %q, %v", &out.said, err)
+		}
+	})
 }

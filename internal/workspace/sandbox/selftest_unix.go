@@ -55,12 +55,12 @@ func (c *cell) selfTest() error {
 	}
 
 	args := []string{shell, "-c", probe, shell, inside, outside, secret, strconv.Itoa(c.network.proxyPort), strconv.Itoa(port)}
-	p, err := c.launch(workspace.Launch{Path: shell, Args: args, Dir: "/"}, c.base)
+	ctx, cancel := context.WithTimeout(c.s.life, 20*time.Second)
+	defer cancel()
+	p, err := c.launch(ctx, workspace.Launch{Path: shell, Args: args, Dir: "/"}, c.base)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(c.s.life, 20*time.Second)
-	defer cancel()
 	defer context.AfterFunc(ctx, p.Kill)()
 	exit, err := p.Wait()
 	switch fault := exit.Code - 10; {

@@ -14,12 +14,10 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"syscall"
-
-	"rein/internal/workspace"
+	"time"
 )
 
 // Backend is a way to confine commands.
@@ -75,9 +73,10 @@ type Helper struct {
 	// AwaitExit returns once the process is no more, and with it its mounts.
 	AwaitExit func()
 
-	config Config
-	wire   *wire
-	busy   atomic.Bool
+	config  Config
+	process *os.Process
+	wire    *wire
+	busy    atomic.Bool
 
 	mu      sync.Mutex
 	lastID  int
@@ -90,7 +89,7 @@ func Start(ctx context.Context, c Config) (*Helper, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Helper{config: c, wire: w, running: map[int]*Process{}}
+	h := &Helper{config: c, process: process, wire: w, running: map[int]*Process{}}
 	h.AwaitExit = sync.OnceFunc(func() { _, _ = process.Wait() }) // its socket tells of its end
 	go h.AwaitExit()
 	go w.serve(h.handle)
@@ -160,57 +159,6 @@ func (h *Helper) SetRules(r Rules) error {
 	return nil
 }
 
-// Process is a command that a helper has started.
-type Process struct {
-	helper *Helper
-	id     string
-	exited chan message
-}
-
-// Start starts a command in a session of its own.
-func (h *Helper) Start(l workspace.Launch) (*Process, error) {
-	h.mu.Lock()
-	h.lastID++
-	id := h.lastID
-	p := &Process{h, strconv.Itoa(id), make(chan message, 1)}
-	h.running[id] = p
-	h.mu.Unlock()
-
-	m := message{kind: kindStart, lists: [][]string{{p.id, l.Path, l.Dir}, l.Args, l.Env}}
-	for i, f := range []*os.File{l.Stdin, l.Stdout, l.Stderr} {
-		if f != nil {
-			m.number, m.files = m.number|1<<i, append(m.files, f)
-		}
-	}
-	if _, err := h.wire.call(m); err != nil {
-		h.take(id)
-		return nil, err
-	}
-	return p, nil
-}
-
-func (h *Helper) take(id int) *Process {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	defer delete(h.running, id)
-	return h.running[id]
-}
-
-// Kill ends the command and its process group.
-func (p *Process) Kill() {
-	_ = p.helper.wire.send(message{kind: kindKill, lists: words(p.id)}) // if the helper has gone, Wait says so
-}
-
-// Wait returns once the command has ended.
-func (p *Process) Wait() (workspace.Exit, error) {
-	select {
-	case m := <-p.exited:
-		return workspace.ExitOf(syscall.WaitStatus(m.number)), nil
-	case <-p.helper.wire.broken:
-		return workspace.Exit{}, ErrGone
-	}
-}
-
 // Busy reports whether anything was still running when a process last ended.
 func (h *Helper) Busy() bool { return h.busy.Load() && !h.Gone() }
 
@@ -227,14 +175,34 @@ func (h *Helper) Gone() bool {
 // Close returns once all that the helper started is dead.
 func (h *Helper) Close() {
 	_ = h.wire.conn.CloseWrite() // fails only if the socket is closed already
-	<-h.wire.broken
+	h.insist(nil)
 	h.wire.conn.Close()
+	<-h.wire.broken
+}
+
+// patience is how long a helper that rein has stopped waiting for has to finish.
+var patience = 30 * time.Second
+
+// insist returns once done is closed or the helper has ended, and kills a helper
+// that does neither in time. A command may have stopped it.
+func (h *Helper) insist(done <-chan struct{}) {
+	_ = h.process.Signal(syscall.SIGCONT) // it may have ended
+	select {
+	case <-done:
+	case <-h.wire.broken:
+	case <-time.After(patience):
+		_ = h.process.Kill()
+		h.wire.conn.Close()
+	}
 }
 
 func (h *Helper) handle(m message) {
 	switch m.kind {
 	case kindExited:
-		h.take(m.id).exited <- m
+		if p := h.take(m.id); p != nil {
+			p.status = syscall.WaitStatus(m.number)
+			close(p.ended)
+		}
 	case kindBusy:
 		h.busy.Store(m.number != 0)
 	case kindBlocked:

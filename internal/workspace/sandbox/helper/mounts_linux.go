@@ -62,10 +62,10 @@ func absent(err error) bool {
 
 // buildTree turns the namespace's copy of the host's tree into what commands
 // see: all read-only, with the writable folders, the overlays, and a /dev and
-// /proc of its own. It returns a handle on each overlay.
-func buildTree(c Config) (overlays map[string]int, err error) {
+// /proc of its own. It returns a handle on each overlay, and one for [anchors].
+func buildTree(c Config) (overlays map[string]int, berth int, err error) {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return nil, fmt.Errorf("mounting in a user namespace: %w", err)
+		return nil, 0, fmt.Errorf("mounting in a user namespace: %w", err)
 	}
 	var b builder
 	overlays = b.overlays(c)
@@ -85,15 +85,19 @@ func buildTree(c Config) (overlays map[string]int, err error) {
 	}
 	b.fresh("/proc", "proc", harmless|unix.MOUNT_ATTR_NOEXEC)
 	b.fresh("/dev", "tmpfs", readOnly, "mode", "755")
+	b.fresh("/dev/shm", "tmpfs", harmless, "mode", "700")
+	if b.err == nil { // the next one covers it
+		berth, b.err = unix.FcntlInt(uintptr(b.layers[len(b.layers)-1].fd), unix.F_DUPFD_CLOEXEC, 0)
+	}
 	b.fresh("/dev/shm", "tmpfs", harmless, "mode", "1777")
 	b.fresh("/dev/pts", "devpts", unix.MOUNT_ATTR_NOSUID, "ptmxmode", "666", "mode", "620")
 	for _, path := range devices {
 		b.bind(path, unix.MOUNT_ATTR_RDONLY)
 	}
 	if err := cmp.Or(b.err, restrict(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, readOnly)); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	return overlays, b.attach()
+	return overlays, berth, b.attach()
 }
 
 // grants returns the writable folders, less any inner one in whose way a command

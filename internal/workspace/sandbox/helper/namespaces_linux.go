@@ -26,14 +26,15 @@ type mountJail struct {
 	mu      sync.Mutex
 	rules   Rules
 	covered map[string]uint64 // path → id of the mount on it
+	anchors anchors
 }
 
 func newMountJail(c Config, n *network) (jail, []string, error) {
-	overlays, err := buildTree(c)
+	overlays, berth, err := buildTree(c)
 	if err != nil {
 		return nil, nil, err
 	}
-	j := &mountJail{overlays: overlays, rules: c.Rules, covered: map[string]uint64{}}
+	j := &mountJail{overlays: overlays, rules: c.Rules, covered: map[string]uint64{}, anchors: anchors{berth, map[[2]uint64]bool{}}}
 	// A user may have run out of watchers. Each command is still preceded by a check.
 	if j.eventsFD, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err == nil {
 		j.events = os.NewFile(uintptr(j.eventsFD), "inotify")
@@ -97,7 +98,8 @@ func (j *mountJail) coverAll() error {
 		}
 	}
 	for _, path := range j.rules.Hidden {
-		err = cmp.Or(err, j.keep(path, func(dir bool) error { return j.hide(path, dir) }))
+		// Were a folder above it renamed, the next sandbox would not know where it is.
+		err = cmp.Or(err, j.keep(path, func(dir bool) error { return cmp.Or(j.hide(path, dir), j.anchors.holdAbove(path, j.rules.Writable)) }))
 	}
 	return err
 }

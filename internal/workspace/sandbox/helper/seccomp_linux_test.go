@@ -56,3 +56,15 @@ func TestFilter(t *testing.T) {
 		}
 	}
 }
+
+func FuzzParseInternet(f *testing.F) {
+	f.Add([]byte{unix.AF_INET, 0, 0, 80, 0, 0, 0, 0})
+	f.Fuzz(func(t *testing.T, address []byte) {
+		if len(address) < 2 {
+			t.Skip("the caller refuses that")
+		}
+		if to, ok := parseInternet(address); ok && (!to.IsValid() || to.Addr().IsUnspecified() || to.Addr().Is4In6()) {
+			t.Errorf("%v is not the one spelling of an address", to)
+		}
+	})
+}

@@ -50,6 +50,7 @@ type server struct {
 
 	mu       sync.Mutex
 	commands map[int]int // process id → rein's id
+	stopping map[int]int // the other way, from SIGTERM to the SIGKILL that follows
 	left     leftovers
 }
 
@@ -67,7 +68,7 @@ func serve() {
 	}
 	// Caught, not ignored: children would inherit the ignoring.
 	signal.Notify(make(chan os.Signal, 1), catchable...)
-	s := &server{wire: w, null: os.Stdin, born: make(chan struct{}, 1), commands: map[int]int{}}
+	s := &server{wire: w, null: os.Stdin, born: make(chan struct{}, 1), commands: map[int]int{}, stopping: map[int]int{}}
 	go s.reap()
 	w.serve(s.handle)
 	s.mu.Lock()
@@ -95,8 +96,9 @@ func (s *server) handle(m message) {
 	case kindRules:
 		s.jail.setRules(rulesOf(m.lists))
 		return
-	case kindKill:
-		s.kill(m.lists[0][0])
+	case kindSignal:
+		id, _ := strconv.Atoi(m.lists[0][0])
+		s.signal(id, syscall.Signal(m.number))
 		return
 	}
 	if err != nil {
@@ -138,13 +140,20 @@ func (s *server) start(m message) error {
 	return nil
 }
 
-func (s *server) kill(id string) {
+// signal reaches a command's process group.
+func (s *server) signal(id int, sig syscall.Signal) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for pid, known := range s.commands {
-		if strconv.Itoa(known) == id {
-			_ = syscall.Kill(-pid, syscall.SIGKILL)
+		if known == id {
+			s.stopping[id] = pid
 		}
+	}
+	if pid, ok := s.stopping[id]; ok {
+		_ = syscall.Kill(-pid, sig)
+	}
+	if sig == syscall.SIGKILL {
+		delete(s.stopping, id)
 	}
 }
 
@@ -167,12 +176,12 @@ func (s *server) reap() {
 			busy = 1
 		}
 		s.mu.Unlock()
-		// If rein has gone, serve notices.
 		if busy != wasBusy {
-			_, wasBusy = s.wire.send(message{kind: kindBusy, number: busy}), busy
+			wasBusy = busy
+			s.wire.tell(message{kind: kindBusy, number: busy})
 		}
 		if isCommand {
-			_ = s.wire.send(message{kind: kindExited, id: id, number: int(status)})
+			s.wire.tell(message{kind: kindExited, id: id, number: int(status)})
 		}
 	}
 }

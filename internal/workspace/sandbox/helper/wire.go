@@ -22,7 +22,7 @@ const (
 	kindSetup
 	kindRules
 	kindStart
-	kindKill
+	kindSignal // number is the signal
 
 	// From the helper.
 	kindExited // number is the wait status
@@ -134,6 +134,14 @@ func (w *wire) send(m message) error {
 	return err
 }
 
+// tell sends what is being waited for. If it cannot, it breaks the wire, which
+// ends the wait too.
+func (w *wire) tell(m message) {
+	if w.send(m) != nil {
+		w.conn.Close()
+	}
+}
+
 func descriptors(files []*os.File) []int {
 	fds := make([]int, len(files))
 	for i, f := range files {
@@ -178,7 +186,7 @@ func (w *wire) call(m message) (message, error) {
 // answer replies to a call, and closes the reply's files.
 func (w *wire) answer(call, reply message) {
 	reply.kind, reply.id = kindReply, call.id
-	_ = w.send(reply) // serve notices a caller that has gone
+	w.tell(reply)
 	closeAll(reply.files)
 }
 

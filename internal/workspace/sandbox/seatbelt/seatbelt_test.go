@@ -65,3 +65,12 @@ tcp46      0      0  *.8080                 *.*                    LISTEN
 		t.Errorf("got %v", got)
 	}
 }
+
+func FuzzListeningPorts(f *testing.F) {
+	f.Add("tcp4  0  0  127.0.0.1.5432  *.*  LISTEN\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		if ports := ListeningPorts(text); len(ports) > strings.Count(text, "LISTEN") {
+			t.Errorf("got %v", ports)
+		}
+	})
+}

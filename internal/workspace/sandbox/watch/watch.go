@@ -106,8 +106,22 @@ func New(o Options) *Watch {
 	return w
 }
 
-// Pin says that the back end keeps the paths from [Watch.Begin] read-only.
-func (w *Watch) Pin() { w.canPin = true }
+// mostNestedPins bounds the nested names that are pinned, since each is looked
+// at before every command.
+const mostNestedPins = 64
+
+// Pin says, before the first command, that the back end keeps the paths from
+// [Watch.Begin] read-only. So any change to those is the user's. They include the
+// nested settings that are there now, but no nested repository's: git must be
+// able to write its configuration.
+func (w *Watch) Pin() {
+	b := &w.o.Boundary
+	nested := slices.DeleteFunc(slices.Clone(w.tree.named), func(path string) bool {
+		return strings.EqualFold(filepath.Base(path), ".git") || workspace.WithinAny(b.Protected, path)
+	})
+	w.canPin, b.Protected = true, slices.Concat(b.Protected, nested[:min(len(nested), mostNestedPins)])
+	w.checkNested(nil, time.Time{})
+}
 
 // Denied returns what matches the patterns, free of links.
 func (w *Watch) Denied() []string {
