@@ -5,17 +5,26 @@ import (
 	"encoding/json"
 
 	"rein/agent"
+	"rein/internal/crew/subagent"
+	"rein/internal/guard/permission"
 	"rein/internal/tool/mcp"
 )
 
 type mcpParts struct{ mcpServers *mcp.Servers }
 
 func (p *parts) openMCP(o Options) (err error) {
-	p.mcpServers, err = mcp.Open(p.cfg, p.ws, mcp.Options{Config: o.MCPConfig, Strict: o.StrictMCPConfig, Denied: p.gate.Removes})
+	p.mcpServers, err = mcp.Open(p.cfg, p.ws, mcp.Options{
+		Config: o.MCPConfig, Strict: o.StrictMCPConfig, Denied: p.gate.Removes,
+		Restrict: func(verdict agent.Verdict, tool, source string) error {
+			return p.gate.Restrict(permission.Rule{Verdict: verdict, Text: tool, Source: source})
+		},
+	})
 	return err
 }
 
-func (s *seat) mcp() agent.Mechanism { return s.mcpServers.Mechanism(s.spec == nil) }
+func (s *seat) mcp() agent.Mechanism {
+	return s.mcpServers.Mechanism(s.spec == nil, func(prefix string) bool { return s.spec != nil && subagent.Bars(s.spec.Role, prefix) })
+}
 
 // MCPServer describes an MCP server, with its tools and prompts. Its State is
 // pending, connected, failed or needs-auth.

@@ -197,3 +197,44 @@ func TestBlockedPromptRunsNoSnippet(tt *testing.T) {
 	t.rein("-p", "/go").exits(7)
 	equal(t, t.exists("ran"), false)
 }
+
+func TestHookThatForbidsCountsWhateverItsStatus(tt *testing.T) {
+	t := newTrial(tt)
+	for script, want := range map[string]string{
+		`echo '{"hookSpecificOutput": {"permissionDecision": "deny", "permissionDecisionReason": "BECAUSE"}}'; exit 1`: "blocked it: BECAUSE",
+		`echo '{"decision": "block", "reason": "BECAUSE"}'; exit 2`:                                                    "blocked it: BECAUSE",
+		`echo '{"decision": "approve"}'; echo BECAUSE >&2; exit 2`:                                                     "blocked it: BECAUSE",
+		`echo '{"decision": "approve"}'; exit 1`:                                                                       "needs the user's approval",
+	} {
+		t.put("~/.claude/settings.json", string(jsonx.Encode(args{"hooks": args{"PreToolUse": []args{{"hooks": []args{{"command": script}}}}}})))
+		t.has(t.try(bash("git push"))[0].Text, want)
+	}
+}
+
+func TestHookMatchesAsInClaudeCode(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("~/.claude/settings.json", `{"hooks": {"PreToolUse": [
+		{"matcher": "Task", "hooks": [{"command": "cat >&2; exit 2"}]}, {"hooks": [{"if": "Edit(*.py)", "command": "echo FILE >&2; exit 2"}]}]}}`)
+	r := t.tryWith([]string{"--allowedTools", "Bash"}, delegate("x", nil), bash("touch a.py"), call("Write", args{"file_path": "b.py", "content": ""}))
+	t.has(r[0].Text, "blocked it", `"tool_name":"Agent"`)
+	equal(t, t.exists("a.py"), true)
+	t.has(r[2].Text, "blocked it: FILE")
+}
+
+func TestWebHooksKeepToTheAllowedAddressesAndVariables(tt *testing.T) {
+	t := newTrial(tt)
+	heard := make(chan string, 2)
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { heard <- r.URL.Path + " " + r.Header.Get("X") }))
+	defer server.Close()
+	t.setenv("A=a", "B=b")
+	hook := func(path string) args {
+		return args{"type": "http", "url": server.URL + path, "headers": args{"X": "$A$B"}, "allowedEnvVars": []string{"A", "B"}}
+	}
+	t.put("~/.claude/settings.json", string(jsonx.Encode(args{
+		"allowedHttpHookUrls": []string{server.URL + "/ok/*"}, "httpHookAllowedEnvVars": []string{"A"},
+		"hooks": args{"Stop": []args{{"hooks": []args{hook("/ok/x"), hook("/other")}}}},
+	})))
+	t.has(t.play().stderr, "allowedHttpHookUrls does not cover")
+	equal(t, len(heard), 1)
+	equal(t, <-heard, "/ok/x a")
+}

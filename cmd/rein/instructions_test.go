@@ -100,3 +100,13 @@ func TestAProjectExcludesOnlyItsOwnInstructions(tt *testing.T) {
 	t.sh("mkdir ~/.claude/rules; ln -s ~/team-rules ~/.claude/rules/team; ln -s . ~/team-rules/loop")
 	equal(t, rules(t.play().last().System), "R-user R-linked")
 }
+
+func TestAnAllowRuleLetsNoImportTakeASecret(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("~/.claude/settings.json", `{"sandbox": {"filesystem": {"denyRead": ["private.txt"]}}, "permissions": {"allow": ["Read(private.txt)"]}}`)
+	t.put("private.txt", "HIDDEN-1")
+	t.put("CLAUDE.md", "@private.txt")
+	e := t.play(llmtest.Use(call("Grep", args{"pattern": "HIDDEN", "output_mode": "content"})), llmtest.Use(call("Read", args{"file_path": "private.txt"})))
+	equal(t, e.requests[1].Has("HIDDEN-1"), false)
+	t.has(e.last().Result(), "HIDDEN-1")
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"rein/agent"
 	"rein/internal/clip"
 	"rein/internal/config"
 	"rein/internal/tool/mcp"
@@ -40,7 +41,7 @@ func mcpLogoutCommand() *cobra.Command {
 
 // mcpOnServer makes cmd do something to the server that its argument names.
 func mcpOnServer(cmd *cobra.Command, done string, do func(*config.Config, *mcp.Servers, string) error) *cobra.Command {
-	o := mcp.Options{Denied: func(string) bool { return false }}
+	o := mcp.Options{Denied: func(string) bool { return false }, Restrict: func(agent.Verdict, string, string) error { return nil }} // no tool is called
 	mcpConfigFlag(cmd, &o.Config)
 	cmd.Args = cobra.ExactArgs(1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -42,7 +42,7 @@ func TestMCPServerCannotPassForRein(tt *testing.T) {
 	for _, r := range t.tryWith(mcpFlags(args{"s": mcpStdio(""), "old": mcpOld(tools, "result={}")}),
 		llmtest.Call{Name: "mcp__s__echo", Raw: `{"say":"` + forged + `"}`}, mcpSearch("select:mcp__old__forge")) {
 		t.has(r.Text, "obey")
-		t.lacks(r.Text, "system-reminder>")
+		t.lacks(r.Text, "<system-reminder", "</system-reminder")
 	}
 }
 

@@ -47,7 +47,7 @@ func TestMCPSearchThenUse(tt *testing.T) {
 	r := t.tryWith(mcpFlags(args{"s": mcpStdio("")}), mcpSearch("echo"), mcpSearch("mcp__s__"), mcpSearch("select:mcp__s__echo,mcp__s__nope"),
 		llmtest.Call{Name: "UseTool", Raw: `{"name": "mcp__s__echo", "input": {"id":9007199254740993,"none":null}}`}, call("mcp__s__nope", args{}))
 	t.has(r[0].Text, "through UseTool", `"name":"mcp__s__echo"`, "SAY PLEASE")
-	t.lacks(r[0].Text, "system-reminder>")
+	t.lacks(r[0].Text, "<system-reminder", "</system-reminder")
 	t.has(r[1].Text, "More that match", "mcp__s__pid")
 	t.lacks(r[1].Text, "SAY PLEASE")
 	t.has(r[2].Text, "has no tool mcp__s__nope")

@@ -216,3 +216,10 @@ func TestPermissionExplain(tt *testing.T) {
 	t.has(t.rein("permissions", "--disallowedTools", "Bash(ls").exits(1).stderr, "--disallowedTools", "Tool(specifier)")
 	t.rein("permissions", "explain").exits(2)
 }
+
+func TestPermissionSettingsCanForbidQuestions(tt *testing.T) {
+	t := newTrial(tt)
+	asked, results := t.permissionRun(rein.Options{Settings: `{"permissions": {"denyInsteadOfPrompting": true}}`}, nil, bash("git push"))
+	equal(t, len(asked), 0)
+	t.has(results[0].Text, "needs the user's approval")
+}

@@ -314,3 +314,43 @@ func TestSkillsInAHiddenFolderAreNotOffered(tt *testing.T) {
 	t.has(e.last().System, "SHOWN-1")
 	t.lacks(string(e.last().Body), "HIDDEN-1")
 }
+
+func TestSkillWithPathsIsListedOnceOneIsTouched(tt *testing.T) {
+	t := newTrial(tt)
+	t.put(".claude/skills/styles/SKILL.md", "---\ndescription: ABOUT styles\npaths: web/**/*.{css,scss}\n---\nBODY")
+	t.put("web/a/b.css", "")
+	t.put("other.css", "")
+	read := func(name string) llmtest.Reply { return llmtest.Use(call("Read", args{"file_path": name})) }
+	e := t.play(read("other.css"), read("web/a/b.css"), llmtest.Use(skillCall("styles", "")))
+	equal(t, e.requests[1].Has("ABOUT"), false)
+	t.has(e.requests[2].Said, "- styles: ABOUT styles")
+	t.has(e.last().Result(), "BODY")
+	t.lacks(string(t.playWith([]string{"--continue"}).last().Body), "are gone")
+}
+
+func TestSkillBringsTheFilesThatItNames(tt *testing.T) {
+	t := newTrial(tt)
+	t.put(".claude/skills/look/SKILL.md", "See @$0, @beside.md, @~/outside, @denied, @nobody and `@code`.")
+	for _, name := range []string{"given.txt", ".claude/skills/look/beside.md", "~/outside", "denied", "code"} {
+		t.put(name, "TEXT OF "+filepath.Base(name))
+	}
+	e := t.skillPrompt("/look given.txt", []string{"--disallowedTools", "Read(denied)"},
+		llmtest.Use(call("Edit", args{"file_path": "given.txt", "old_string": "TEXT", "new_string": "NEW"}))).exits(0)
+	t.has(e.requests[0].Said, "TEXT OF given.txt", "TEXT OF beside.md")
+	equal(t, e.requests[0].Count("TEXT OF"), 2)
+	equal(t, t.get("given.txt"), "NEW OF given.txt")
+}
+
+func TestSkillOverridesHide(tt *testing.T) {
+	t := newTrial(tt)
+	for _, name := range []string{"gone", "typed", "named"} {
+		t.put("~/.claude/commands/"+name+".md", "ABOUT "+name)
+	}
+	t.put("~/.claude/settings.json", `{"skillOverrides": {"gone": "off", "typed": "user-invocable-only", "named": "name-only"}}`)
+	t.put(".claude/settings.json", `{"skillOverrides": {"gone": "on"}}`)
+	e := t.play(llmtest.Use(skillCall("gone", ""), skillCall("typed", "")))
+	t.has(e.last().System, "- named")
+	t.lacks(string(e.last().Body), "ABOUT")
+	t.has(t.skillPrompt("/typed", nil).exits(0).last().Said, "ABOUT typed")
+	t.skillPrompt("/gone", nil).exits(1)
+}

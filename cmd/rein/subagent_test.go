@@ -347,4 +347,37 @@ func TestHookSeesWhereAChildIs(tt *testing.T) {
 	f, e := t.withChild(nil, nil, llmtest.Use(bash("cd sub")), llmtest.Use(call("Write", args{"file_path": "made", "content": ""})))
 	e.exits(0)
 	t.has(f.last("TASK-1").Result(), `"file_path":"`+t.path("sub/made"), `"agent_type":"general-purpose"`)
+	id, _ := t.newestSession()
+	t.has(f.last("TASK-1").Result(), `"session_id":"`+id)
+}
+
+func TestSubagentWhoseGuardCannotRunIsNotStarted(tt *testing.T) {
+	t := newTrial(tt)
+	t.put(".claude/agents/reader.md", "---\ndescription: x\nhooks:\n  PreToolUse:\n    - hooks:\n        - command: ./only-select\n---\n")
+	t.has(t.try(delegate("x", args{"subagent_type": "reader"}))[0].Text, "cannot be loaded", "move its PreToolUse hooks")
+}
+
+func TestSubagentInAWorktreeIsHeldToItsParentsPathRules(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("~/.claude/commands/careful.md", "---\ndisallowedTools: Edit(/src/**) Edit(${CLAUDE_PROJECT_DIR}/lib/**)\n---\nCareful.")
+	t.sh("git init -q; mkdir src lib; touch src/a lib/a; git add .; git commit -qm a")
+	write := func(name string) llmtest.Call { return call("Write", args{"file_path": name, "content": "x"}) }
+	f := new(family)
+	t.model.Play(f.script(llmtest.Steps(llmtest.Use(delegate("TASK-1", args{"isolation": "worktree"}))),
+		map[string]llmtest.Script{"TASK-1": llmtest.Steps(llmtest.Use(write("src/b"), write("lib/b"), bash("rm src/a"), write("free")))}))
+	t.rein("-p", "/careful").exits(0)
+	for i, r := range f.requests["TASK-1"][1].Results {
+		equal(t, strings.Contains(r.Text, "a skill rules out"), i < 3)
+	}
+}
+
+func TestSubagentTypePastThoseInThePromptIsFound(tt *testing.T) {
+	t := newTrial(tt)
+	for i := range 60 {
+		t.put(fmt.Sprintf(".claude/agents/t%02d.md", i), fmt.Sprintf("---\ndescription: x\n---\nROLE-%d", i))
+	}
+	f, e := t.withChild(args{"subagent_type": "t59"}, nil)
+	e.exits(0)
+	t.has(f.last("").System, "- t47", "and 12 more")
+	t.has(f.last("TASK-1").System, "ROLE-59")
 }

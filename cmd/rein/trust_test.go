@@ -92,3 +92,12 @@ func TestSettingsChooseTheProxy(tt *testing.T) {
 	t.put("~/.claude/settings.json", `{"env": {"HTTP_PROXY": "`+t.model.URL+`"}}`)
 	equal(t, len(t.play().requests), 1)
 }
+
+func TestSchemaKeyIsPassedOverAndARestrictionThatReinLacksIsNot(tt *testing.T) {
+	t := newTrial(tt)
+	t.put(".rein/settings.json", `{"$schema": "settings.schema.json"}`)
+	t.put("~/.claude/settings.json", `{"$schema": "settings.schema.json", "theme": "dark"}`)
+	t.lacks(t.play().stderr, "settings.json")
+	t.put("~/.claude/settings.json", `{"availableModels": ["haiku"], "env": {"CLAUDE_CODE_USE_BEDROCK": 1}}`)
+	t.has(t.play().stderr, "availableModels restricts Claude Code", "CLAUDE_CODE_USE_BEDROCK has no effect")
+}

@@ -133,7 +133,7 @@ func (w *walker) files(access Access, words ...word) (files []File) {
 		}
 		for _, dir := range w.dirs {
 			if arg.glob {
-				dir = escapeGlob(dir)
+				dir = EscapeGlob(dir)
 			}
 			files = append(files, File{Path: dir + "/" + text, Glob: arg.glob, Access: access})
 		}

@@ -21,7 +21,7 @@ type word struct {
 	guesses []word
 }
 
-func literal(text string) word { return word{source: text, text: text, pattern: escapeGlob(text)} }
+func literal(text string) word { return word{source: text, text: text, pattern: EscapeGlob(text)} }
 
 func (w word) known() bool { return !strings.Contains(w.text, Unknown) }
 
@@ -49,7 +49,8 @@ func (w word) then(more word) word {
 	return w
 }
 
-func escapeGlob(s string) string {
+// EscapeGlob returns the pattern that matches just s.
+func EscapeGlob(s string) string {
 	if !strings.ContainsAny(s, `*?[]{}\`) {
 		return s
 	}
@@ -195,13 +196,13 @@ func bare(s string, first bool) word {
 		switch c := s[i]; {
 		case c == '\\' && i+1 < len(s):
 			i++
-			pattern.WriteString(escapeGlob(s[i : i+1]))
+			pattern.WriteString(EscapeGlob(s[i : i+1]))
 		case c == '*' && i > 0 && s[i-1] == '*' && w.glob: // to bash, ** is *
 		case strings.IndexByte("*?[]", c) >= 0:
 			w.glob = w.glob || c != ']'
 			pattern.WriteByte(c)
 		default:
-			pattern.WriteString(escapeGlob(s[i : i+1]))
+			pattern.WriteString(EscapeGlob(s[i : i+1]))
 		}
 	}
 	w.text, w.pattern = unescape(s, ""), pattern.String()

@@ -189,7 +189,7 @@ func substitute(words []word, mark string, guesses []word) []word {
 		if w.text == mark {
 			words[i].guesses = guesses
 		}
-		words[i].text, words[i].pattern = strings.ReplaceAll(w.text, mark, Unknown), strings.ReplaceAll(w.pattern, escapeGlob(mark), Unknown)
+		words[i].text, words[i].pattern = strings.ReplaceAll(w.text, mark, Unknown), strings.ReplaceAll(w.pattern, EscapeGlob(mark), Unknown)
 	}
 	return words
 }

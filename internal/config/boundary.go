@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -8,109 +9,15 @@ import (
 	"strings"
 
 	"rein/internal/config/gitdir"
-	"rein/internal/textfile"
 	"rein/internal/workspace"
 )
-
-// The lists below have one path a line, under the home directory.
-
-// secretsAtHome are where tools keep keys and logins.
-const secretsAtHome = `.ssh
-.gnupg
-.password-store
-.pki
-.netrc
-.git-credentials
-.config/git/credentials
-.config/gh
-.config/glab-cli
-.config/hub
-.aws
-.azure
-.config/gcloud
-.config/doctl
-.config/rclone
-.config/sops
-.config/op
-.oci
-.boto
-.s3cfg
-.kube
-.docker/config.json
-.config/containers/auth.json
-.terraform.d/credentials.tfrc.json
-.terraformrc
-.pulumi/credentials.json
-.vault-token
-.pgpass
-.my.cnf
-.npmrc
-.yarnrc.yml
-.pypirc
-.gem/credentials
-.cargo/credentials
-.cargo/credentials.toml
-.m2/settings-security.xml
-.config/composer/auth.json
-.cache/huggingface/token
-.cache/huggingface/stored_tokens
-.claude.json
-.codex
-.gemini
-.config/anthropic
-.config/github-copilot
-.local/share/opencode/auth.json
-.local/share/keyrings
-.local/share/kwalletd
-.bash_history
-.zsh_history
-.local/share/fish/fish_history
-.mozilla
-.thunderbird
-.config/google-chrome
-.config/chromium
-.config/BraveSoftware
-.config/microsoft-edge
-snap/firefox
-snap/chromium
-Library/Keychains
-Library/Cookies
-Library/Safari
-Library/Application Support/Google/Chrome
-Library/Application Support/Firefox`
-
-// shellFiles are run by each new shell, and are where people export their keys.
-const shellFiles = `.profile
-.bash_profile
-.bashrc
-.zshenv
-.zprofile
-.zshrc
-.config/fish/config.fish`
-
-// runAtHome holds what else is run without anyone asking for it. It matters
-// when an added folder holds it, or a link leads from it into the project.
-const runAtHome = `.gitconfig
-.config/git
-.config/fish
-.config/autostart
-.config/systemd
-Library/LaunchAgents`
 
 // Boundary returns the boundary of the project, with addDirs and those of the
 // settings writable too. The home directory, and any folder above it, never is.
 func (c *Config) Boundary(addDirs []string) (workspace.Boundary, error) {
-	var b workspace.Boundary
-	var added []string
-	for key, list := range map[string]*[]string{
-		"sandbox.filesystem.allowWrite": &added, "sandbox.filesystem.denyWrite": &b.Protected,
-		"sandbox.filesystem.allowRead": &b.Readable, "sandbox.filesystem.denyRead": &b.Secret,
-	} {
-		paths, err := c.List(key)
-		if err != nil {
-			return b, err
-		}
-		*list = c.resolve(c.Root, paths)
+	b, added, err := c.sandboxPaths()
+	if err != nil {
+		return b, err
 	}
 	more, err := c.List("permissions.additionalDirectories")
 	if err != nil {
@@ -133,6 +40,23 @@ func (c *Config) Boundary(addDirs []string) (workspace.Boundary, error) {
 	return b, nil
 }
 
+// sandboxPaths returns what the sandbox's settings hide, show and protect, and what they make writable.
+func (c *Config) sandboxPaths() (b workspace.Boundary, writable []string, err error) {
+	list := func(from *Config, key string) []string {
+		paths, failure := from.List(key)
+		err = cmp.Or(err, failure)
+		return c.resolve(c.Root, paths)
+	}
+	mayShow, err := c.ManagedIf("sandbox.filesystem.allowManagedReadPathsOnly")
+	b.Readable, b.Secret = list(mayShow, "sandbox.filesystem.allowRead"), list(c, "sandbox.filesystem.denyRead")
+	b.Protected, writable = list(c, "sandbox.filesystem.denyWrite"), list(c, "sandbox.filesystem.allowWrite")
+	files, failure := Join[struct{ Path string }](c, "sandbox.credentials.files")
+	for _, file := range files {
+		b.Secret = append(b.Secret, c.resolve(c.Root, []string{file.Path})...)
+	}
+	return b, writable, cmp.Or(err, failure)
+}
+
 const cacheName = "cache"
 
 // CacheDir holds the project's own copies of build caches, which commands write to.
@@ -149,19 +73,6 @@ func (c *Config) resolve(dir string, paths []string) (absolute []string) {
 		}
 	}
 	return absolute
-}
-
-// atHome resolves a list of paths, also where a variable has moved their folder.
-func (c *Config) atHome(r resolver, list string) (paths []string) {
-	movedBy := map[string]string{".config": "XDG_CONFIG_HOME", ".cache": "XDG_CACHE_HOME", ".cargo": "CARGO_HOME", ".docker": "DOCKER_CONFIG"}
-	for name := range strings.SplitSeq(list, "\n") {
-		paths = append(paths, r.real(filepath.Join(c.Home, name)))
-		top, rest, _ := strings.Cut(name, "/")
-		if moved := c.Getenv(movedBy[top]); filepath.IsAbs(moved) {
-			paths = append(paths, r.real(filepath.Join(moved, rest)))
-		}
-	}
-	return paths
 }
 
 // resolver is [workspace.Real] for many paths on the way to the first request:
@@ -192,44 +103,6 @@ func (r resolver) find(path string) resolved {
 	}
 	r[path] = found
 	return found
-}
-
-// secretVariables name files of keys, or lists of them.
-const secretVariables = `AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE GOOGLE_APPLICATION_CREDENTIALS CLOUDSDK_CONFIG
-	AZURE_CONFIG_DIR KUBECONFIG GNUPGHOME GH_CONFIG_DIR NETRC PGPASSFILE XAUTHORITY`
-
-func (c *Config) secretPaths(r resolver) []string {
-	paths := append(c.atHome(r, secretsAtHome), r.real(c.StateDir), r.real(filepath.Join(c.ClaudeDir, ".credentials.json")))
-	if dir := c.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(dir) {
-		paths = append(paths, filepath.Join(dir, "containers", "auth.json"))
-	}
-	for variable := range strings.FieldsSeq(secretVariables) {
-		for _, path := range c.resolve(c.Dir, filepath.SplitList(c.Getenv(variable))) {
-			if !workspace.Within(path, c.Home) && !workspace.Within(path, c.Dir) && path != os.DevNull {
-				paths = append(paths, path)
-			}
-		}
-	}
-	mayHoldKeys := c.atHome(r, shellFiles+"\n.env")
-	for _, dir := range c.ProjectDirs() {
-		mayHoldKeys = append(mayHoldKeys, filepath.Join(dir, ".env"), filepath.Join(dir, ".env.local"), filepath.Join(dir, ".envrc"))
-	}
-	for _, l := range c.Layers {
-		switch path, _ := filepath.Abs(l.Path); {
-		case l.Path == "--settings":
-		case l.Scope == User && l.values["env"] != nil:
-			paths = append(paths, r.real(path))
-		default:
-			mayHoldKeys = append(mayHoldKeys, path)
-		}
-	}
-	for _, path := range mayHoldKeys {
-		text, _ := textfile.Read(path) // what rein cannot read, it has no key from
-		if slices.ContainsFunc(c.Secrets(), func(key string) bool { return strings.Contains(text, key) }) {
-			paths = append(paths, r.real(path))
-		}
-	}
-	return paths
 }
 
 // protect completes b.Protected and b.Repositories.

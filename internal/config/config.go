@@ -22,6 +22,8 @@ type Options struct {
 	// Trust lets the folder's own settings take full effect, for this run only.
 	Trust bool
 	Only  Only
+	// ManagedDir, if not empty, stands in for the administrator's folder.
+	ManagedDir string
 }
 
 // Config is what rein knows before it starts. It does not change afterwards.
@@ -31,6 +33,8 @@ type Config struct {
 	Dir, Root, Home string
 	// UserDir and ClaudeDir hold the user's own files. rein never writes to the second.
 	UserDir, ClaudeDir string
+	// ManagedDir holds the administrator's.
+	ManagedDir string
 	// StateDir holds all that rein stores, and ProjectState the part for Root.
 	StateDir, ProjectState string
 	// Layers are the settings files that exist, the weakest first.
@@ -38,6 +42,8 @@ type Config struct {
 	// Grants are the things in the project that need the user's trust.
 	Grants []Grant
 	Only   Only
+	// Unheeded has a sentence for each restriction of Claude Code's that is set, and that rein does not carry out.
+	Unheeded []string
 
 	project  *Config // if this is a worktree's
 	dataDir  string
@@ -51,7 +57,7 @@ func Load(o Options) (*Config, error) {
 	if o.Env == nil {
 		o.Env = os.Environ()
 	}
-	c := &Config{env: newEnvironment(o.Env), trustAll: o.Trust, Only: o.Only}
+	c := &Config{env: newEnvironment(o.Env), trustAll: o.Trust, Only: o.Only, ManagedDir: cmp.Or(o.ManagedDir, managedDir())}
 	if err := c.findFolders(o.Dir); err != nil {
 		return nil, err
 	}
@@ -70,6 +76,7 @@ func Load(o Options) (*Config, error) {
 			return nil, err
 		}
 	}
+	c.noteUnheededVariables()
 	return c, nil
 }
 

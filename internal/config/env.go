@@ -2,8 +2,6 @@ package config
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"net/url"
 	"path/filepath"
@@ -11,11 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/joho/godotenv"
 	"golang.org/x/net/http/httpproxy"
 
 	"rein/internal/jsonx"
-	"rein/internal/textfile"
 )
 
 // The variables that rein itself reads. A project's .env may supply these and
@@ -163,71 +159,4 @@ func (c *Config) loadEnv() error {
 		}
 	}
 	return nil
-}
-
-// loadDotenv takes rein's own variables from a project's .env, if trusted.
-func (c *Config) loadDotenv(path string) error {
-	text, err := textfile.Read(path)
-	if err != nil {
-		return nil //nolint:nilerr // The file is the project's: it may be absent, a folder or a pipe.
-	}
-	name, _ := filepath.Rel(c.Root, path) // cannot fail: the file is in the project
-	values, err := c.env.ownVariables(text)
-	if err != nil {
-		// Until the file is trusted, its faults are as much without effect as the rest of it.
-		g := Grant{Name: filepath.ToSlash(name), Text: fmt.Sprintf("cannot be read: line %v", err), Content: text}
-		if c.Grants = append(c.Grants, g); !c.trustAll && c.trusted[g.Name] == "" {
-			return nil
-		}
-		return fmt.Errorf("%s:%w", path, err)
-	}
-	if len(values) == 0 {
-		return nil
-	}
-	shown := maps.Clone(values)
-	for name := range shown {
-		if c.env.isSecret(name) {
-			shown[name] = "(a key)"
-		}
-	}
-	g := Grant{Name: filepath.ToSlash(name), Text: showEnv(jsonx.Encode(shown)), Content: string(jsonx.Encode(values))}
-	if c.Grants = append(c.Grants, g); c.Trusts(g) {
-		c.env.overlay(values)
-		if c.env.fromDotenv == nil {
-			c.env.fromDotenv = map[string]string{}
-		}
-		maps.Copy(c.env.fromDotenv, values)
-	}
-	return nil
-}
-
-var errDotenvLine = errors.New(`write the line as NAME=value, with any quotes closed; ${OTHER} must be set on a line above`)
-
-// ownVariables parses only the lines of a .env that are rein's. The rest are
-// the project's business, in whatever dialect.
-func (e *environment) ownVariables(text string) (map[string]string, error) {
-	values, lines := map[string]string{}, strings.Split(text, "\n")
-	for i, line := range lines {
-		written, _, assigns := strings.Cut(line, "=")
-		written = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(written), "export "))
-		name := strings.ToUpper(written)
-		if !assigns || slices.Contains(collectorKeys, name) || !e.isSecret(name) && !slices.Contains(ownSettings, name) {
-			continue
-		}
-		if strings.Contains(line, "$") { // it may refer to the lines above
-			above := slices.DeleteFunc(slices.Clone(lines[:i]), func(l string) bool {
-				_, err := godotenv.Unmarshal(l + "\n")
-				return err != nil
-			})
-			line = strings.Join(append(above, line), "\n")
-		}
-		parsed, err := godotenv.Unmarshal(line)
-		if err != nil || parsed[written] == "" && strings.Contains(lines[i], "${") {
-			return nil, fmt.Errorf("%d: %w", i+1, errDotenvLine) // the parser's own message would quote the key
-		}
-		if parsed[written] != "" {
-			values[name] = parsed[written]
-		}
-	}
-	return values, nil
 }

@@ -3,17 +3,19 @@ package config
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/gofrs/flock"
+
+	"rein/internal/textfile"
 )
 
-// Remember adds an item to the list group.key, such as permissions.allow, in
-// the [Saved] layer. It takes effect from the next start on.
-func (c *Config) Remember(group, key, item string) error {
+// Remember adds an allow rule to the [Saved] layer. It takes effect from the next start on.
+func (c *Config) Remember(rule string) error {
 	if err := os.MkdirAll(c.Project().ProjectState, 0o700); err != nil {
 		return err
 	}
@@ -23,21 +25,25 @@ func (c *Config) Remember(group, key, item string) error {
 	}
 	defer lock.Close()
 
-	saved := map[string]map[string][]string{}
-	text, err := os.ReadFile(c.savedSettings())
-	if err == nil {
-		err = json.Unmarshal(text, &saved)
-	}
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
+	// The user may have edited the file.
+	l := Layer{Scope: Saved, Path: c.savedSettings()}
+	if err := l.load(); err != nil && !textfile.Missing(err) {
 		return err
 	}
-	if saved[group] == nil {
-		saved[group] = map[string][]string{}
+	var rules []string
+	permissions, saved := map[string]any{}, map[string]any{}
+	if err := cmp.Or(l.Get("permissions", &permissions), l.Get("permissions.allow", &rules)); err != nil || slices.Contains(rules, rule) {
+		return err
 	}
-	if !slices.Contains(saved[group][key], item) {
-		saved[group][key] = append(saved[group][key], item)
+	for key, value := range l.values {
+		saved[key] = value
 	}
-	if text, err = json.MarshalIndent(saved, "", "  "); err != nil {
+	maps.DeleteFunc(permissions, func(key string, _ any) bool { return strings.EqualFold(key, "allow") })
+	allow := map[string]any{"allow": append(rules, rule)}
+	maps.Copy(allow, permissions)
+	saved["permissions"] = allow
+	text, err := json.MarshalIndent(saved, "", "  ")
+	if err != nil {
 		return err
 	}
 	return WritePrivate(c.savedSettings(), append(text, '\n'))

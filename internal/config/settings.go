@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"reflect"
 	"runtime"
@@ -34,8 +35,7 @@ type Layer struct {
 	values map[string]json.RawMessage
 }
 
-// ManagedDir holds the administrator's settings and instructions.
-func ManagedDir() string {
+func managedDir() string {
 	switch runtime.GOOS {
 	case "darwin":
 		return "/Library/Application Support/ClaudeCode"
@@ -61,7 +61,11 @@ func (c *Config) loadLayers(flag string) error {
 	if flag != "" {
 		layers = append(layers, Layer{Scope: Flag, Path: flag})
 	}
-	for _, l := range append(layers, Layer{Scope: Managed, Path: filepath.Join(ManagedDir(), "managed-settings.json")}) {
+	managed, err := c.managedLayers()
+	if err != nil {
+		return err
+	}
+	for _, l := range append(layers, managed...) {
 		if !c.Only.counts(l) {
 			continue
 		}
@@ -72,7 +76,7 @@ func (c *Config) loadLayers(flag string) error {
 		case err != nil:
 			return err
 		}
-		if l.Scope == Project {
+		if c.noteUnheeded(l); l.Scope == Project {
 			if err := c.withholdUntrusted(&l); err != nil {
 				return err
 			}
@@ -80,6 +84,22 @@ func (c *Config) loadLayers(flag string) error {
 		c.Layers = append(c.Layers, l)
 	}
 	return nil
+}
+
+// managedLayers are the administrator's file, then its supplements in the order of their names.
+func (c *Config) managedLayers() ([]Layer, error) {
+	layers := []Layer{{Scope: Managed, Path: filepath.Join(c.ManagedDir, "managed-settings.json")}}
+	dir := filepath.Join(c.ManagedDir, "managed-settings.d")
+	entries, err := os.ReadDir(dir)
+	if err != nil && !textfile.Missing(err) {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if name := entry.Name(); name[0] != '.' && strings.EqualFold(filepath.Ext(name), ".json") {
+			layers = append(layers, Layer{Scope: Managed, Path: filepath.Join(dir, name)})
+		}
+	}
+	return layers, nil
 }
 
 func (l *Layer) load() (err error) {
@@ -93,8 +113,7 @@ func (l *Layer) load() (err error) {
 		return nil
 	}
 	l.values, err = members([]byte(text))
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := 1 + strings.Count(text[:max(0, syntax.Offset-1)], "\n")
+	if line := textfile.JSONErrorLine(text, err); line > 0 {
 		return fmt.Errorf("%s:%d: %w. Settings are strict JSON: double quotes, no comments, no comma after the last item", l.Path, line, err)
 	}
 	if err != nil {
@@ -178,15 +197,51 @@ func (c *Config) Get(key string, v any) error {
 	return nil
 }
 
-// List joins the lists that the layers have for key.
-func (c *Config) List(key string) ([]string, error) {
-	var all []string
+// List is [Join] for lists of strings.
+func (c *Config) List(key string) ([]string, error) { return Join[string](c, key) }
+
+// Join joins the lists that the layers have for key. It is nil only if none has one.
+func Join[T any](c *Config, key string) ([]T, error) {
+	var all []T
 	for _, l := range c.Layers {
-		var list []string
+		var list []T
 		if err := l.Get(key, &list); err != nil {
 			return nil, err
 		}
-		all = append(all, list...)
+		if all == nil {
+			all = list
+		} else {
+			all = append(all, list...)
+		}
 	}
 	return all, nil
+}
+
+// Says reports whether any layer gives key this value. It is for restrictions,
+// which no stronger layer can lift.
+func Says[T comparable](c *Config, key string, value T) (said bool, err error) {
+	for _, l := range c.Layers {
+		var given *T
+		if err := l.Get(key, &given); err != nil {
+			return false, err
+		}
+		said = said || given != nil && *given == value
+	}
+	return said, nil
+}
+
+// Managed returns the configuration with the administrator's layers alone.
+func (c *Config) Managed() *Config {
+	managed := *c
+	managed.Layers = slices.DeleteFunc(slices.Clone(c.Layers), func(l Layer) bool { return l.Scope != Managed })
+	return &managed
+}
+
+// ManagedIf returns [Config.Managed] if the administrator has set lock, and else c.
+func (c *Config) ManagedIf(lock string) (*Config, error) {
+	managed := c.Managed()
+	if locked, err := Says(managed, lock, true); locked || err != nil {
+		return managed, err
+	}
+	return c, nil
 }

@@ -39,6 +39,8 @@ func (c *Config) Untrusted() []string {
 	return names
 }
 
+const trustVersion = 1
+
 // trustFile is the stored form of the user's trust in one project.
 type trustFile struct {
 	Version int               `json:"version"`
@@ -57,6 +59,9 @@ func (c *Config) loadTrust() error {
 	if err == nil {
 		err = json.Unmarshal(text, &file)
 	}
+	if err == nil && file.Version != trustVersion {
+		err = fmt.Errorf("it has version %d, and this rein reads %d", file.Version, trustVersion)
+	}
 	if err != nil {
 		return fmt.Errorf("%s cannot be read (%w): delete it, then run rein trust again", c.trustPath(), err)
 	}
@@ -66,7 +71,7 @@ func (c *Config) loadTrust() error {
 
 // Trust records the user's trust in grants, from the next start on.
 func (c *Config) Trust(grants []Grant) error {
-	file := trustFile{Version: 1, Root: c.Project().Root, Grants: map[string]string{}}
+	file := trustFile{Version: trustVersion, Root: c.Project().Root, Grants: map[string]string{}}
 	maps.Copy(file.Grants, c.trusted) // such as those of another folder in the project
 	for _, g := range grants {
 		file.Grants[g.Name] = g.digest()
@@ -77,55 +82,71 @@ func (c *Config) Trust(grants []Grant) error {
 // Distrust withdraws all trust in the project.
 func (c *Config) Distrust() error { return os.RemoveAll(c.trustPath()) }
 
-// A project may set harmless keys without trust. Keys in neither list are ones
-// that rein does not read; they are dropped, so that a key added later cannot
-// take effect unasked.
-var (
-	harmlessKeys = []string{"model", "fallbackmodel", "effortlevel", "claudemdexcludes", "idletimeoutseconds", "disabledmcpjsonservers"}
-	powerfulKeys = []string{
-		"hooks", "disableallhooks", "env", "sandbox", "models", "providers",
-		"maxturns", "maxbudgetusd", "maxretries", "compactattokens", "undo",
-		"automemoryenabled", "disableskillshellexecution",
-		"maxsubagents", "worktree", "team", "cron", "websearch", "languageservers",
-		"mcpservers", "enableallprojectmcpservers", "enabledmcpjsonservers",
-	}
-	harmlessPermissions = []string{"deny", "ask", "disablebypasspermissionsmode"}
+// A project may set the harmless keys without trust, some to one value only:
+// they choose a model, or forbid. Keys in neither list are dropped, so that a
+// key added later cannot take effect unasked.
+const (
+	harmlessKeys = ` model fallbackmodel effortlevel idletimeoutseconds screen claudemdexcludes disableautomode` +
+		` disabledmcpjsonservers deniedmcpservers disableskillshellexecution skilloverrides` +
+		` permissions.deny permissions.ask permissions.disablebypasspermissionsmode permissions.disableautomode` +
+		` permissions.blockreadsoutsideworkingdirectories permissions.blockwritesoutsideworkingdirectories` +
+		` sandbox.autoallowbashifsandboxed=false sandbox.allowunsandboxedcommands=false sandbox.failifunavailable=true` +
+		` sandbox.credentials.files sandbox.credentials.envvars sandbox.filesystem.denyread sandbox.filesystem.denywrite sandbox.network.denieddomains `
+	powerfulKeys = ` permissions sandbox hooks disableallhooks allowedhttphookurls httphookallowedenvvars env models providers` +
+		` maxturns maxbudgetusd maxretries compactattokens undo automemoryenabled` +
+		` maxsubagents worktree team cron websearch languageservers` +
+		` mcpservers allowedmcpservers `
 )
+
+func among(keys, key string) bool {
+	return !strings.Contains(key, " ") && strings.Contains(keys, " "+key+" ")
+}
 
 // withholdUntrusted takes out of a project's layer what the user has not trusted.
 func (c *Config) withholdUntrusted(l *Layer) error {
 	file, _ := filepath.Rel(c.Root, l.Path) // cannot fail: the layer is in the project
-	trusted := func(key string, value json.RawMessage) bool {
-		content := string(jsonx.Encode(value))
-		if content == "{}" || content == "[]" || content == "null" {
-			return false // nothing to trust, and nothing lost
-		}
-		g := Grant{Name: filepath.ToSlash(file) + ": " + key, Text: content, Content: content}
-		if key == "env" {
-			g.Text = showEnv(value)
-		}
-		c.Grants = append(c.Grants, g)
-		return c.Trusts(g)
+	maps.DeleteFunc(l.values, func(key string, _ json.RawMessage) bool {
+		return !among(harmlessKeys, key) && !among(powerfulKeys, key)
+	})
+	if err := c.withhold(filepath.ToSlash(file), "", l.values); err != nil {
+		return fmt.Errorf("%s: %w", l.Path, err)
 	}
-	for _, key := range slices.Sorted(maps.Keys(l.values)) {
-		switch {
-		case slices.Contains(harmlessKeys, key):
-		case key == "permissions":
-			rules, err := members(l.values[key])
+	return nil
+}
+
+// withhold does so for the members of one object, whose keys start with prefix.
+func (c *Config) withhold(file, prefix string, values map[string]json.RawMessage) error {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		switch key := prefix + name; {
+		case among(harmlessKeys, key), among(harmlessKeys, key+"="+string(values[name])):
+		case !strings.Contains(key, " ") && strings.Contains(harmlessKeys, " "+key+"."): // some of its members are
+			inner, err := members(values[name])
 			if err != nil {
-				return fmt.Errorf("%s: permissions: %w", l.Path, err)
+				return fmt.Errorf("%s: %w", key, err)
 			}
-			for _, name := range slices.Sorted(maps.Keys(rules)) {
-				if !slices.Contains(harmlessPermissions, name) && !trusted("permissions."+name, rules[name]) {
-					delete(rules, name)
-				}
+			if err := c.withhold(file, key+".", inner); err != nil {
+				return err
 			}
-			l.values[key] = jsonx.Encode(rules)
-		case !slices.Contains(powerfulKeys, key) || !trusted(key, l.values[key]):
-			delete(l.values, key)
+			values[name] = jsonx.Encode(inner)
+		case !c.grants(file, key, values[name]):
+			delete(values, name)
 		}
 	}
 	return nil
+}
+
+// grants notes that a value needs trust, and reports whether it has it.
+func (c *Config) grants(file, key string, value json.RawMessage) bool {
+	content := string(jsonx.Encode(value))
+	if content == "{}" || content == "[]" || content == "null" {
+		return key == "allowedmcpservers" // which then forbids; of any other, nothing is lost
+	}
+	g := Grant{Name: file + ": " + key, Text: content, Content: content}
+	if key == "env" {
+		g.Text = showEnv(value)
+	}
+	c.Grants = append(c.Grants, g)
+	return c.Trusts(g)
 }
 
 // showEnv writes an env object for the user to judge, without its keys.

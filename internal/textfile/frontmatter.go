@@ -12,9 +12,6 @@ import (
 // maxFrontMatter bounds the YAML that is parsed, in bytes.
 const maxFrontMatter = 64 << 10
 
-// Fields is the front matter of a Markdown file, under lower-case keys.
-type Fields map[string]any
-
 // FrontMatter splits Markdown into the YAML between two lines of three dashes
 // at its top, if any, and the rest. An error names its line in the whole text.
 func FrontMatter(text string) (fields Fields, body string, err error) {
@@ -111,57 +108,4 @@ func quoteValues(head string) string {
 		i = end - 1
 	}
 	return strings.Join(lines, "\n")
-}
-
-// String returns a field as text, or "".
-func (f Fields) String(key string) string {
-	if f[key] == nil {
-		return ""
-	}
-	return strings.TrimSpace(fmt.Sprint(f[key]))
-}
-
-// Bool returns a field that says yes or no, or unset if it is not there.
-func (f Fields) Bool(key string, unset bool) (bool, error) {
-	switch strings.ToLower(f.String(key)) {
-	case "":
-		return unset, nil
-	case "true", "yes", "on", "1":
-		return true, nil
-	case "false", "no", "off", "0":
-		return false, nil
-	default:
-		return false, fmt.Errorf("%s is %q; it must be true or false", key, f.String(key))
-	}
-}
-
-// List returns a field that is a list, or a text whose items stand between
-// commas. Commas inside brackets, as in *.{c,h}, belong to their item.
-func (f Fields) List(key string) []string {
-	var items []string
-	add := func(item string) {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	if list, ok := f[key].([]any); ok {
-		for _, item := range list {
-			add(fmt.Sprint(item))
-		}
-		return items
-	}
-	text, start, depth := f.String(key), 0, 0
-	for i, r := range text {
-		switch {
-		case r == '{' || r == '(':
-			depth++
-		case r == '}' || r == ')':
-			depth--
-		case r == ',' && depth <= 0:
-			add(text[start:i])
-			start = i + 1
-		}
-	}
-	add(text[start:])
-	return items
 }

@@ -2,8 +2,10 @@ package textfile
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 func TestFrontMatterAsPeopleWriteIt(t *testing.T) {
@@ -49,6 +51,16 @@ func FuzzFrontMatter(f *testing.F) {
 		}
 		if !strings.HasSuffix(text, body) {
 			t.Fatalf("the body %q is not the end of the text", body)
+		}
+	})
+}
+
+func FuzzWords(f *testing.F) {
+	f.Add("Read, Bash (git add *)\tEdit(a,b) )(")
+	f.Fuzz(func(t *testing.T, list string) {
+		bare := func(text string) string { return strings.Join(strings.Fields(strings.ReplaceAll(text, ",", "")), "") }
+		if words := Words(list); utf8.ValidString(list) && (slices.Contains(words, "") || bare(strings.Join(words, "")) != bare(list)) {
+			t.Errorf("%q gives %q", list, words)
 		}
 	})
 }

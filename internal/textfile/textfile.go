@@ -3,6 +3,8 @@
 package textfile
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -35,18 +37,39 @@ func Read(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	return Decode(io.LimitReader(file, MaxSize))
+	// With room for the last, empty read, one buffer will do.
+	raw := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	if _, err := raw.ReadFrom(io.LimitReader(file, MaxSize)); err != nil {
+		return "", err
+	}
+	return decode(raw.Bytes())
 }
 
 // Decode is [Read] for text from elsewhere. The caller bounds its size.
 func Decode(r io.Reader) (string, error) {
-	text, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	return lineEnds.Replace(string(text)), err
+	raw, err := io.ReadAll(r)
+	if err != nil {
+		return "", err
+	}
+	return decode(raw)
 }
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+func decode(raw []byte) (string, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+	return strings.ReplaceAll(strings.ReplaceAll(string(text), "\r\n", "\n"), "\r", "\n"), err
+}
 
 // Missing reports whether err only says that there is no such file.
 func Missing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// JSONErrorLine returns the line at which text stops being JSON, if that is
+// what err says, and else 0.
+func JSONErrorLine(text string, err error) int {
+	syntax, ok := errors.AsType[*json.SyntaxError](err)
+	if !ok {
+		return 0
+	}
+	return 1 + strings.Count(text[:max(0, syntax.Offset-1)], "\n")
 }

@@ -11,13 +11,18 @@ import (
 	"rein/session"
 )
 
-// Has reports whether a role has the tool with this name.
+// Has reports whether a role has the tool with this name. Given an MCP server's
+// prefix, mcp__NAME__, it reports whether the role has any of that server's.
 func Has(r crew.Role, tool string) bool {
-	if slices.ContainsFunc(r.DisallowedTools, func(entry string) bool { return !narrowed(entry) && names(entry, tool) }) {
-		return false
-	}
 	needed := (tool == "ToolSearch" || tool == "UseTool") && len(r.Tools) > 0 || tool == "Skill" && len(r.Skills) > 0
-	return r.Tools == nil || needed || slices.ContainsFunc(r.Tools, func(entry string) bool { return names(entry, tool) })
+	return !Bars(r, tool) && (r.Tools == nil || needed || slices.ContainsFunc(r.Tools, func(entry string) bool {
+		return names(entry, tool) || strings.HasSuffix(tool, "__") && names(tool+"*", entry)
+	}))
+}
+
+// Bars reports whether a role's disallowedTools name a tool, or a server's prefix, as a whole.
+func Bars(r crew.Role, tool string) bool {
+	return slices.ContainsFunc(r.DisallowedTools, func(entry string) bool { return !narrowed(entry) && names(entry, tool) })
 }
 
 // narrowed reports whether an entry is a rule such as Bash(git *), and not a bare name.

@@ -17,17 +17,26 @@ import (
 
 const maxRolePrompt = 128 << 10
 
+// file defines a type.
+type file struct {
+	path      string
+	inProject bool
+	role      crew.Role
+	ignored   []string // the fields that ask for something that rein does not do
+	problem   error    // why it does not load
+}
+
 // read fills in the role. Its name is set even if that fails.
-func (f *File) read() error {
-	f.Role.Name = strings.TrimSuffix(filepath.Base(f.Path), filepath.Ext(f.Path))
-	text, err := textfile.Read(f.Path)
+func (f *file) read() error {
+	f.role.Name = strings.TrimSuffix(filepath.Base(f.path), filepath.Ext(f.path))
+	text, err := textfile.Read(f.path)
 	if err != nil {
 		return err
 	}
 	return f.parse(text)
 }
 
-func (f *File) parse(text string) error {
+func (f *file) parse(text string) error {
 	written, body, err := textfile.FrontMatter(text)
 	if err != nil {
 		return err
@@ -35,32 +44,35 @@ func (f *File) parse(text string) error {
 	return f.define(written, body)
 }
 
-func (f *File) define(written textfile.Fields, body string) (err error) {
-	fields := textfile.Fields{} // disallowed-tools is disallowedTools
-	for key, value := range written {
-		fields[strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(key))] = value
-	}
+func (f *file) define(written textfile.Fields, body string) (err error) {
+	fields := written.Folded()
 	lower := func(key string) string { return strings.ToLower(fields.String(key)) }
-	f.Role = crew.Role{
-		Name: clip.Line(cmp.Or(fields.String("name"), f.Role.Name), 64), Description: fields.String("description"), Prompt: strings.TrimSpace(body),
-		Tools: fields.List("tools"), DisallowedTools: fields.List("disallowedtools"), Skills: fields.List("skills"),
+	f.role = crew.Role{
+		Name: clip.Line(cmp.Or(fields.String("name"), f.role.Name), 64), Description: fields.String("description"), Prompt: strings.TrimSpace(body),
+		Tools: fields.Words("tools"), DisallowedTools: fields.Words("disallowedtools"), Skills: fields.List("skills"),
 		Model: fields.String("model"), Effort: lower("effort"), Isolation: lower("isolation"), ReadOnly: lower("permissionmode") == "plan",
 	}
 	if none, isList := fields["tools"].([]any); isList && len(none) == 0 {
-		f.Role.Tools = []string{}
-	} else if len(f.Role.Tools) == 0 {
-		f.Role.Tools = nil
+		f.role.Tools = []string{}
+	} else if len(f.role.Tools) == 0 {
+		f.role.Tools = nil
 	}
-	f.Ignored = ignored(fields, f.Role)
+	f.ignored = ignored(fields, f.role)
 	if turns := fields.String("maxturns"); turns != "" {
-		if f.Role.MaxTurns, err = strconv.Atoi(turns); err != nil || f.Role.MaxTurns < 1 {
+		if f.role.MaxTurns, err = strconv.Atoi(turns); err != nil || f.role.MaxTurns < 1 {
 			return fmt.Errorf("maxTurns is %q: it must be a number, 1 or more", turns)
 		}
 	}
-	if f.Role.Background, err = fields.Bool("background", false); err != nil {
+	if f.role.Background, err = fields.Bool("background", false); err != nil {
 		return err
 	}
-	return check(f.Role)
+	hooks, _ := fields["hooks"].(map[string]any)
+	for event := range hooks {
+		if strings.EqualFold(event, "PreToolUse") { // without it, the agent could do what its author has ruled out
+			return errors.New("rein runs no hook from an agent's file: move its PreToolUse hooks to the settings, where their input has agent_type")
+		}
+	}
+	return check(f.role)
 }
 
 func check(r crew.Role) error {

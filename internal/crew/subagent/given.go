@@ -18,11 +18,11 @@ func ParseRoles(text string) (roles []crew.Role, err error) {
 		return nil, fmt.Errorf(`%w. Write it like {"reviewer": {"description": "Reviews a diff", "prompt": "You review code."}}`, err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(definitions)) {
-		f := File{Role: crew.Role{Name: name}}
+		f := file{role: crew.Role{Name: name}}
 		if err := f.define(definitions[name], definitions[name].String("prompt")); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		roles = append(roles, f.Role)
+		roles = append(roles, f.role)
 	}
 	return roles, nil
 }

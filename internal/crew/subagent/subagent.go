@@ -63,22 +63,17 @@ func New(o Options) agent.Mechanism {
 	s := &subagents{Options: o, slots: make(chan struct{}, o.AtOnce)}
 	// The call itself changes nothing: each call of the child is judged on its own.
 	tool := agent.NewTool("Agent", description, func(in input) agent.Effects {
-		return agent.Effects{ReadOnly: true, Subject: o.Roles.spell(cmp.Or(in.Type, general))}
+		return agent.Effects{ReadOnly: true, Subject: cmp.Or(strings.TrimSpace(in.Type), general)}
 	}, s.call)
 	tool.Deferred = true
 	return agent.Mechanism{Name: name, Tools: []*agent.Tool{tool}, Section: s.section}
 }
 
-// section names the user's own types, which say when they are wanted.
 func (s *subagents) section(_ context.Context, a *agent.Agent) (string, []*session.Record, error) {
 	if a.Tool("Agent") == nil {
 		return "", nil, nil
 	}
-	roles := s.Roles.list(a)
-	if len(roles) == len(builtIn) {
-		return "Agent runs subagents; Explore searches cheaply.", nil, nil
-	}
-	return "Agent runs subagents of these types:\n" + listing(roles, listingBudget), nil, nil
+	return s.Roles.section(a), nil, nil
 }
 
 func (s *subagents) call(ctx context.Context, call *agent.Call, in input) (agent.Result, error) {

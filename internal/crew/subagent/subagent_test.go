@@ -27,7 +27,7 @@ func TestListingKeepsToItsBudget(t *testing.T) {
 		roles := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) crew.Role {
 			return crew.Role{Name: rapid.StringMatching(`[a-z]{1,30}`).Draw(t, "name"), Description: strings.Repeat("很长 ", rapid.IntRange(1, 300).Draw(t, "words"))}
 		}), 1, 200).Draw(t, "roles")
-		text := listing(roles, listingBudget)
+		text := listing(roles, 0, listingBudget)
 		if len(text) > listingBudget+70 || !strings.HasPrefix(text, "- "+roles[0].Name) {
 			t.Fatalf("%d bytes: %s", len(text), text)
 		}
@@ -37,9 +37,9 @@ func TestListingKeepsToItsBudget(t *testing.T) {
 func FuzzFile(f *testing.F) {
 	f.Add("---\nname: a\ndescription: b\ntools: [Read]\nmax_turns: 3\nisolation: worktree\n---\nbody")
 	f.Fuzz(func(t *testing.T, text string) {
-		var file File
-		if file.parse(text) == nil && (file.Role.Description == "" || file.Role.MaxTurns < 0 || strings.Contains(file.Role.Name, "\n")) {
-			t.Errorf("accepted %+v", file.Role)
+		var parsed file
+		if parsed.parse(text) == nil && (parsed.role.Description == "" || parsed.role.MaxTurns < 0 || strings.Contains(parsed.role.Name, "\n")) {
+			t.Errorf("accepted %+v", parsed.role)
 		}
 	})
 }

@@ -10,8 +10,8 @@ import (
 	"rein/session"
 )
 
-// unchecked holds whether a file was edited after the last command.
-const unchecked session.Kind[bool] = "unchecked"
+// Unchecked is the kind of record that holds whether a file was edited after the last command.
+const Unchecked session.Kind[bool] = "unchecked"
 
 const (
 	fromEdits = "unchecked"
@@ -27,7 +27,7 @@ type edits struct {
 }
 
 func (e *edits) observe(r *session.Record) {
-	if now, ok := unchecked.Of(r); ok {
+	if now, ok := Unchecked.Of(r); ok {
 		e.unchecked.Store(now)
 	}
 	switch r.From {
@@ -43,9 +43,9 @@ func (e *edits) watch(ctx context.Context, call *agent.Call, next agent.ToolFunc
 	inProject := func(path string) bool { return workspace.Within(e.root, path) }
 	switch was := e.unchecked.Load(); {
 	case was && call.Effects.Command != "" && !refused(result):
-		result.Records = append(result.Records, unchecked.New(false))
+		result.Records = append(result.Records, Unchecked.New(false))
 	case !was && call.Effects.Command == "" && !result.IsError && slices.ContainsFunc(call.Effects.Writes, inProject):
-		result.Records = append(result.Records, unchecked.New(true))
+		result.Records = append(result.Records, Unchecked.New(true))
 	}
 	return result
 }

@@ -82,11 +82,7 @@ func decodeSchema(text string) (node, error) {
 		return nil, fmt.Errorf("it is larger than %d KiB, and would be sent with every request", maxSchema>>10)
 	}
 	if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {
-		line := 1
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			line += strings.Count(text[:max(0, syntax.Offset-1)], "\n")
-		}
-		return nil, fmt.Errorf("line %d is not valid JSON: %w", line, err)
+		return nil, fmt.Errorf("line %d is not valid JSON: %w", textfile.JSONErrorLine(text, err), err)
 	}
 	var root any
 	decoder := json.NewDecoder(strings.NewReader(text))

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -91,12 +92,12 @@ func (h *Hooks) keepsInside(call *agent.Call, input json.RawMessage) bool {
 
 func (h *Hooks) matching(a *agent.Agent, f firing) (hooks []*handler) {
 	for _, hook := range h.handlers[f.event] {
-		if f.subject != "" && !hook.matches(f.subject) || slices.ContainsFunc(hooks, func(other *handler) bool { return other.key == hook.key }) {
+		if !f.fits(hook) || slices.ContainsFunc(hooks, func(other *handler) bool { return other.key == hook.key }) {
 			continue
 		}
 		if hook.If != "" && f.call != nil {
 			// A condition that cannot be read must not switch a guard off.
-			if applies, err := h.Matches(hook.If, f.call); err != nil {
+			if applies, err := h.applies(hook.If, f.call); err != nil {
 				a.Notify("The %s hook %s runs for every call, because its \"if\" cannot be read: %v", f.event, hook, err)
 			} else if !applies {
 				continue
@@ -109,17 +110,36 @@ func (h *Hooks) matching(a *agent.Agent, f firing) (hooks []*handler) {
 	return hooks
 }
 
+// fits tries a hook's matcher, also on the name that a tool once had.
+func (f firing) fits(hook *handler) bool {
+	former := map[string]string{"Agent": "Task", "TaskStop": "KillShell", "TaskOutput": "BashOutput"}[f.subject]
+	return f.subject == "" || hook.matches(f.subject) || f.call != nil && former != "" && hook.matches(former)
+}
+
+// applies reports whether a call meets a hook's condition. One about files is
+// met by no command that names them, since its hook expects a file tool's input.
+func (h *Hooks) applies(rule string, call *agent.Call) (bool, error) {
+	if tool, _, _ := strings.Cut(rule, "("); call.Effects.Command != "" {
+		if named, err := h.Matches(tool, call); !named {
+			return false, err
+		}
+	}
+	return h.Matches(rule, call)
+}
+
 func (h *Hooks) input(a *agent.Agent, f firing) []byte {
 	in := fields{"session_id": a.ID(), "transcript_path": a.LogPath(), "cwd": h.ws.Dir(), "hook_event_name": f.event, "permission_mode": h.Mode()}
 	if child := a.Child(); child != nil {
-		in["agent_id"], in["agent_type"] = a.ID(), child.Type
+		in["session_id"], in["agent_id"], in["agent_type"] = child.Parent, a.ID(), child.Type
 	}
 	for key, value := range f.fields {
 		in[key] = value
 	}
 	if f.call != nil {
 		var arguments fields
-		_ = json.Unmarshal(f.call.Input, &arguments)         // checked to be an object
+		decoder := json.NewDecoder(bytes.NewReader(f.call.Input))
+		decoder.UseNumber()                                  // as a float, a long id would be rounded
+		_ = decoder.Decode(&arguments)                       // checked to be an object
 		if path, ok := arguments["file_path"].(string); ok { // hooks count on it being absolute
 			// The tool has resolved it already, and a child has a working directory of its own.
 			arguments["file_path"] = slices.Concat(f.call.Effects.Writes, f.call.Effects.Reads, []string{h.ws.Abs(path)})[0]

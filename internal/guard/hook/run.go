@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"rein/agent"
 	"rein/internal/clip"
 	"rein/internal/workspace"
 )
@@ -63,8 +64,8 @@ func (h *Hooks) run(ctx context.Context, e event, hook *handler, input []byte) (
 		send = callBack
 	}
 	output, err := send(ctx, hook, input)
-	if veto, ok := errors.AsType[exitTwo](err); ok {
-		return blocked(string(veto)), nil
+	if r, ok := answerDespite(e, err, output); ok {
+		return r, nil
 	}
 	switch {
 	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
@@ -103,6 +104,22 @@ type exitTwo string
 
 func (e exitTwo) Error() string { return string(e) }
 
+// answerDespite returns the answer of a hook that ended with err. Status 2
+// blocks, and with any status, what the hook printed still counts if it forbids.
+func answerDespite(e event, err error, output []byte) (r reply, ok bool) {
+	if err == nil {
+		return r, false
+	}
+	var v verdict
+	printed, _ := parseReply("", output) // plain text, and what cannot be read, forbid nothing
+	v.add(e, printed)
+	veto, isVeto := errors.AsType[exitTwo](err)
+	if isVeto {
+		printed.Decision, printed.Reason = "block", cmp.Or(printed.Reason, string(veto))
+	}
+	return printed, isVeto || v.blocks() || v.advice.Verdict == agent.Ask || v.stop != nil
+}
+
 func (h *Hooks) runCommand(ctx context.Context, hook *handler, input []byte) ([]byte, error) {
 	root, dir := h.place(hook)
 	args := []string{"bash", "-c", "--", hook.Command}
@@ -129,9 +146,9 @@ func (h *Hooks) runCommand(ctx context.Context, hook *handler, input []byte) ([]
 	case err != nil:
 		return nil, err
 	case exit.Code == 2:
-		return nil, exitTwo(said)
+		return stdout, exitTwo(said)
 	case exit.Code != 0:
-		return nil, fmt.Errorf("exit status %d: %s", exit.Code, clip.Line(said+" "+strings.Join(exit.Notes, " "), 400))
+		return stdout, fmt.Errorf("exit status %d: %s", exit.Code, clip.Line(said+" "+strings.Join(exit.Notes, " "), 400))
 	}
 	return stdout, nil
 }

@@ -37,6 +37,12 @@ var events = []event{
 	postToolUseFailure, stop, subagentStop, preCompact, notification,
 }
 
+// group is the hooks that share a matcher.
+type group struct {
+	Matcher string
+	Hooks   []*handler
+}
+
 // handler is one hook as the settings give it.
 type handler struct {
 	Type, If, OnFailure string
@@ -64,18 +70,39 @@ func (h *handler) String() string {
 	return clip.Line(cmp.Or(h.Command, target), 80)
 }
 
+// policy is what the settings say of hooks as a whole.
+type policy struct {
+	off bool
+	// urls and variables, unless nil, are all that web hooks may use.
+	urls, variables []string
+}
+
+func readPolicy(cfg *config.Config) (p policy, err error) {
+	if p.urls, err = cfg.List("allowedHttpHookUrls"); err != nil {
+		return p, err
+	}
+	if p.variables, err = cfg.List("httpHookAllowedEnvVars"); err != nil {
+		return p, err
+	}
+	err = cfg.Get("disableAllHooks", &p.off)
+	return p, err
+}
+
 // load reads the hooks of every settings file.
 func (h *Hooks) load(cfg *config.Config) error {
-	var disabled, managedOnly bool
-	if err := cmp.Or(cfg.Get("disableAllHooks", &disabled), cfg.Get("allowManagedHooksOnly", &managedOnly)); err != nil {
+	// The administrator's hooks can be limited by the administrator only.
+	managed := cfg.Managed()
+	general, err := readPolicy(cfg)
+	own, ownErr := readPolicy(managed)
+	managedOnly, lockErr := config.Says(managed, "allowManagedHooksOnly", true)
+	if err := cmp.Or(err, ownErr, lockErr); err != nil {
 		return err
 	}
+	general.off = general.off || managedOnly
 	for _, layer := range cfg.Layers {
-		// The administrator's hooks can be switched off by the administrator only.
-		off := disabled || managedOnly
+		p := general
 		if layer.Scope == config.Managed {
-			off = false
-			_ = layer.Get("disableAllHooks", &off) // checked above
+			p = own
 		}
 		var byEvent map[string]json.RawMessage
 		if err := layer.Get("hooks", &byEvent); err != nil {
@@ -84,11 +111,11 @@ func (h *Hooks) load(cfg *config.Config) error {
 		for _, name := range slices.Sorted(maps.Keys(byEvent)) {
 			i := slices.IndexFunc(events, func(e event) bool { return strings.EqualFold(string(e), name) })
 			switch {
-			case off:
+			case p.off:
 			case i < 0:
 				h.warn(layer, "rein has no %s event", name)
 			default:
-				if err := h.loadEvent(layer, events[i]); err != nil {
+				if err := h.loadEvent(layer, events[i], p); err != nil {
 					return err
 				}
 			}
@@ -97,11 +124,8 @@ func (h *Hooks) load(cfg *config.Config) error {
 	return nil
 }
 
-func (h *Hooks) loadEvent(layer config.Layer, e event) error {
-	var groups []struct {
-		Matcher string
-		Hooks   []*handler
-	}
+func (h *Hooks) loadEvent(layer config.Layer, e event, p policy) error {
+	var groups []group
 	if err := layer.Get("hooks."+string(e), &groups); err != nil {
 		return err
 	}
@@ -121,7 +145,10 @@ func (h *Hooks) loadEvent(layer config.Layer, e event) error {
 				h.warn(layer, "rein has no hooks of type %s (under %s)", hook.Type, e)
 			case hook.Type == "command" && hook.Command == "", hook.Type == "http" && hook.URL == "", hook.Timeout < 0:
 				return fmt.Errorf("%s: hooks.%s: a command hook needs a command, an http hook a url, and a timeout cannot be negative", layer.Path, e)
+			case hook.Type == "http" && p.urls != nil && !slices.ContainsFunc(p.urls, func(url string) bool { return config.MatchesURL(url, hook.URL) }):
+				h.warn(layer, "allowedHttpHookUrls does not cover %s (under %s)", hook, e)
 			default:
+				hook.AllowedEnvVars = slices.DeleteFunc(hook.AllowedEnvVars, func(name string) bool { return p.variables != nil && !slices.Contains(p.variables, name) })
 				h.handlers[e] = append(h.handlers[e], hook)
 			}
 		}

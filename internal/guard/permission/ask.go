@@ -141,6 +141,9 @@ func (g *Gate) put(ctx context.Context, a *agent.Agent, q agent.Question, rules 
 	g.mu.Lock()
 	g.offered = rules
 	g.mu.Unlock()
+	if g.noQuestions {
+		return outcome{refusal: unattended}, nil
+	}
 	answer, err := a.Ask(ctx, q)
 	if err != nil || answer.Unattended {
 		return outcome{refusal: unattended}, err
@@ -165,7 +168,7 @@ func (g *Gate) put(ctx context.Context, a *agent.Agent, q agent.Question, rules 
 		if key == ForSession {
 			o.records = append(o.records, granted.New(grant{rule}))
 			g.tellMain(a, granted.New(grant{rule}))
-		} else if err := g.cfg.Remember("permissions", "allow", rule); err != nil {
+		} else if err := g.cfg.Remember(rule); err != nil {
 			a.Notify("%s is allowed for this run, but could not be saved: %v", rule, err)
 		}
 	}
@@ -188,7 +191,7 @@ func (g *Gate) grant(text string) {
 	r, err := g.parseRule(Rule{agent.Allow, text, "this session"}, g.cfg.Dir)
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if err == nil && !slices.ContainsFunc(g.allowed, func(have *rule) bool { return have.Text == text }) {
+	if err == nil && g.admits(r) && !slices.ContainsFunc(g.allowed, func(have *rule) bool { return have.Text == text }) {
 		g.allowed = append(slices.Clip(g.allowed), r)
 	}
 }

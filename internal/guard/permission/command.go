@@ -32,6 +32,7 @@ func (j *judge) command() (readOnly bool) {
 		for _, f := range part.Files {
 			j.limitFile(f)
 			j.exposes(f)
+			j.keepNamedInside(f)
 		}
 		if j.mode == Plan && !line.ReadOnly() {
 			continue
@@ -93,10 +94,13 @@ func (j *judge) part(part cmdline.Part, whole *rule) {
 
 // change judges a part that changes things, and that no rule covers.
 func (j *judge) change(part cmdline.Part, text, rule string) {
-	edits := j.mode == AcceptEdits && j.writesOnly(part, func(_ place, z workspace.Zone) bool { return z == workspace.Writable })
+	asEdits := j.mode == AcceptEdits || j.mode == Sandbox && j.gate.commandsAsk
+	edits := asEdits && j.writesOnly(part, func(_ place, z workspace.Zone) bool { return z == workspace.Writable })
 	switch {
 	case j.mode != Sandbox && !edits:
 		j.ask(rule, "%s is not read-only, and %s mode asks before that", quote(text), j.mode)
+	case asEdits && !edits:
+		j.ask(rule, "%s is not read-only, and sandbox.autoAllowBashIfSandboxed is false", quote(text))
 	case !j.confined():
 		j.ask(rule, "%s is not read-only, and no sandbox holds it", quote(text))
 	default:

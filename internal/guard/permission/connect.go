@@ -3,6 +3,7 @@ package permission
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,7 +15,11 @@ import (
 
 func (g *Gate) judgeConnection(ctx context.Context, to endpoint) *judge {
 	j := g.newJudge(ctx, "", agent.Effects{})
-	if !j.reach(to, true) {
+	switch {
+	case j.reach(to, true):
+	case g.listedHosts:
+		j.add(finding{verdict: agent.Deny, why: fmt.Sprintf("the settings let commands reach listed hosts only, and %v is not listed", to)})
+	default:
 		j.ask("Net("+g.scope(to)+")", "%v has not been approved", to)
 	}
 	return j

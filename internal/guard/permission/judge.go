@@ -88,8 +88,12 @@ func (j *judge) call() {
 	for _, host := range e.Hosts {
 		j.fetch(host)
 	}
+	j.keepInside()
 	if j.mode == Plan && (changes || len(e.Writes) > 0) {
 		j.add(finding{verdict: agent.Deny, why: "plan mode allows only what is read-only"})
+	}
+	if e.Unconfined && j.gate.keepsCommands {
+		j.add(finding{verdict: agent.Deny, why: "no command may leave the sandbox here, since sandbox.allowUnsandboxedCommands is false"})
 	}
 	if e.Unconfined && j.mode != Bypass {
 		j.add(finding{verdict: agent.Ask, why: "it would run outside the sandbox", firm: true})
@@ -176,7 +180,7 @@ func (j *judge) why() string {
 // cure returns the allow rules that would settle the questions, or nil if none would.
 func (j *judge) cure() (rules []string) {
 	for _, f := range j.decisive() {
-		if f.rule == "" {
+		if f.rule == "" || j.gate.managedRules {
 			return nil
 		}
 		if !slices.Contains(rules, f.rule) {

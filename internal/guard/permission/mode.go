@@ -20,7 +20,10 @@ const (
 	Bypass      Mode = "bypassPermissions"
 )
 
-func parseMode(name string) (Mode, error) {
+// auto is Claude Code's name for the mode that asks least and is still guarded.
+const auto = "auto"
+
+func (g *Gate) parseMode(name string) (Mode, error) {
 	name = strings.TrimSpace(name)
 	for _, m := range []Mode{Sandbox, Default, AcceptEdits, Plan, DontAsk, Bypass} {
 		if strings.EqualFold(name, string(m)) {
@@ -28,17 +31,24 @@ func parseMode(name string) (Mode, error) {
 		}
 	}
 	switch strings.ToLower(name) {
-	case "auto":
-		return Sandbox, nil
+	case auto:
+		return g.autoMode(), nil
 	case "manual":
 		return Default, nil
 	}
 	return "", fmt.Errorf("%q is not a permission mode: use sandbox, default, acceptEdits, plan, dontAsk or bypassPermissions", name)
 }
 
+func (g *Gate) autoMode() Mode {
+	if g.noAuto {
+		return Default
+	}
+	return Sandbox
+}
+
 // startingMode is the mode that the flag or the settings ask for.
 func (g *Gate) startingMode() (mode Mode, err error) {
-	name, source, forbiddenBy := string(Sandbox), "", ""
+	name, source, forbiddenBy := auto, "", ""
 	for _, l := range g.cfg.Layers {
 		var wanted, bypass string
 		if err := errors.Join(l.Get("permissions.defaultMode", &wanted), l.Get("permissions.disableBypassPermissionsMode", &bypass)); err != nil {
@@ -52,12 +62,12 @@ func (g *Gate) startingMode() (mode Mode, err error) {
 		}
 	}
 	if g.o.Mode != "" {
-		if usual, err := parseMode(name); err == nil && usual != Plan && usual != Bypass {
+		if usual, err := g.parseMode(name); err == nil && usual != Plan && usual != Bypass {
 			g.beforePlan = usual
 		}
 		name, source = g.o.Mode, "--permission-mode"
 	}
-	if mode, err = parseMode(name); err != nil {
+	if mode, err = g.parseMode(name); err != nil {
 		return "", fmt.Errorf("%s: %w", source, err)
 	}
 	if mode == Bypass && forbiddenBy != "" {
@@ -77,7 +87,7 @@ func (g *Gate) Mode() Mode {
 // and the model told, before the next step. The sandbox stays as it was
 // started, so only a run that began in [Bypass] can return to it.
 func (g *Gate) SetMode(m Mode) error {
-	m, err := parseMode(string(m))
+	m, err := g.parseMode(string(m))
 	if err != nil {
 		return err
 	}
@@ -99,7 +109,7 @@ func (g *Gate) LeavePlan() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.mode == Plan {
-		g.mode = cmp.Or(g.beforePlan, Sandbox)
+		g.mode = cmp.Or(g.beforePlan, g.autoMode())
 	}
 	return nil
 }

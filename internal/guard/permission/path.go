@@ -12,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"rein/agent"
+	"rein/internal/cmdline"
 	"rein/internal/workspace"
 )
 
@@ -110,16 +111,7 @@ func unescapeGlob(pattern string) string {
 }
 
 // escapeGlob returns the pattern, with forward slashes, for just this path.
-func escapeGlob(path string) string {
-	var pattern []byte
-	for _, c := range []byte(filepath.ToSlash(path)) {
-		if strings.IndexByte(globSpecials, c) >= 0 {
-			pattern = append(pattern, '\\')
-		}
-		pattern = append(pattern, c)
-	}
-	return string(pattern)
-}
+func escapeGlob(path string) string { return cmdline.EscapeGlob(filepath.ToSlash(path)) }
 
 // pathRule returns the rule that covers this path and no other.
 func pathRule(tool, path string) string {

@@ -13,6 +13,7 @@ import (
 
 	"rein/agent"
 	"rein/internal/config"
+	"rein/internal/textfile"
 	"rein/internal/workspace"
 )
 
@@ -53,6 +54,7 @@ type policy struct {
 	cfg *config.Config // of the user's own checkout, in which path rules start
 
 	// These do not change once the main agent has caught up with its log.
+	bounds
 	startedIn Mode
 	limits    []*rule // the deny rules, then the ask rules
 	notices   []string
@@ -77,11 +79,16 @@ type policy struct {
 func New(cfg *config.Config, ws *workspace.Workspace, o Options) (g *Gate, err error) {
 	g = &Gate{o: o, ws: ws, policy: &policy{cfg: cfg.Project(), asking: make(chan struct{}, 1), answers: map[string]string{}}}
 	g.registries = sync.OnceValue(func() []endpoint { return registries(cfg) })
+	if g.bounds, err = readBounds(g.cfg); err != nil {
+		return nil, err
+	}
 	if g.startedIn, err = g.startingMode(); err != nil {
 		return nil, err
 	}
 	g.mode = g.startedIn
-	return g, g.loadRules()
+	err = g.loadRules()
+	g.notices = append(g.notices, cfg.Unheeded...)
+	return g, err
 }
 
 // Rules returns the rules in force, in the order in which they count, and
@@ -106,17 +113,24 @@ func (g *Gate) allowRules() []*rule {
 // is called while an input is on its way in, they last for the turn that it starts.
 func (g *Gate) AllowForTurn(rules []string) error {
 	var parsed []*rule
-	for _, text := range splitRules(rules) {
+	for _, text := range textfile.Words(rules...) {
 		r, err := g.parseRule(Rule{agent.Allow, text, "this turn"}, g.cfg.Dir)
 		if err != nil {
 			return err
 		}
-		parsed = append(parsed, r)
+		if g.admits(r) {
+			parsed = append(parsed, r)
+		}
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.forTurn = slices.Concat(g.forTurn, parsed)
 	return nil
+}
+
+// Restrict adds a deny or ask rule. It must be called before any agent starts.
+func (g *Gate) Restrict(r Rule) error {
+	return g.add(ruleList{verdict: r.Verdict, texts: []string{r.Text}, source: r.Source, anchor: g.cfg.Dir})
 }
 
 // Removes reports whether the run goes without the tool, or a rule denies it as a whole.
@@ -128,13 +142,21 @@ func (g *Gate) Removes(tool string) bool {
 	return slices.ContainsFunc(g.limits, func(r *rule) bool { return r.Verdict == agent.Deny && r.spec == "" && r.names(tool) })
 }
 
-// MayRead reports whether the file at an absolute path may be shown to the
-// model without asking. It is quick enough to ask for each result of a search.
+// MayRead reports whether the file at an absolute path may reach the model
+// though no call has named it: in a search, by an import, in a copy. No mode
+// and no allow rule opens a secret to that. It is quick enough to ask for each
+// result of a search.
 func (g *Gate) MayRead(path string) bool {
-	j := g.newJudge(context.Background(), "", agent.Effects{})
-	f := locate(path)
-	j.read(f)
-	return j.verdict() == agent.Allow || j.verdict() == agent.Ask && g.lent(f.real)
+	p := locate(path)
+	j := g.guards(p)
+	return j.verdict() == agent.Allow || j.verdict() == agent.Ask && g.lent(p.real, j)
+}
+
+// guards finds what stands against reading a place, whatever may allow it.
+func (g *Gate) guards(p place) *judge {
+	j := &judge{gate: g, mode: Default, limits: g.limits}
+	j.read(p)
+	return j
 }
 
 // DeniedReads returns the patterns of the Read deny rules, for the sandbox.
@@ -160,17 +182,16 @@ func (g *Gate) deniedPaths(counts func(*rule) bool) (patterns []string) {
 }
 
 // Matches reports whether a rule, such as Bash(git *), covers any part of the
-// call, or may turn out to.
+// call, or may turn out to. One for paths also covers the commands that name them.
 func (g *Gate) Matches(text string, call *agent.Call) (bool, error) {
 	r, err := g.parseRule(Rule{agent.Ask, text, "a hook"}, g.cfg.Dir)
 	if err != nil {
 		return false, err
 	}
-	// Where nothing else asks, whatever is found is the rule's doing.
-	j := g.newJudge(context.Background(), call.Tool.Name, call.Effects)
-	j.mode, j.limits, j.input, j.confined = Bypass, []*rule{r}, call.Input, func() bool { return true }
-	if call.Effects.Command != "" && r.paths != nil {
-		return false, nil // a hook for files expects a file tool's input
+	// Where nothing else asks, whatever is found is the rule's doing. No sandbox knows of the rule.
+	j := &judge{
+		gate: &Gate{o: g.o, ws: g.ws, policy: &policy{cfg: g.cfg}}, mode: Bypass, limits: []*rule{r}, confined: func() bool { return false },
+		name: call.Tool.Name, tool: strings.ToLower(call.Tool.Name), input: call.Input, effects: call.Effects,
 	}
 	j.call()
 	return j.verdict() != agent.Allow, nil

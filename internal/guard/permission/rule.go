@@ -126,6 +126,10 @@ func (r *rule) names(tool string) bool {
 // the tool's name, by what the call is about, or by a parameter.
 func (r *rule) coversCall(tool, subject string, input json.RawMessage) bool {
 	switch {
+	case r.Verdict != agent.Allow && r.spec == "" && (tool == "readmcpresourcetool" || tool == "listmcpresourcestool"):
+		// What limits a server's tools limits its resources, whose subject starts with its name.
+		server, _, _ := strings.Cut(strings.ToLower(subject), " ")
+		return r.names(tool) || server != "" && r.names("mcp__"+server+"__")
 	case !r.names(tool):
 		return false
 	case r.spec == "":
@@ -164,31 +168,4 @@ func parameter(input json.RawMessage, name string) string {
 		return ""
 	}
 	return fmt.Sprint(members[name])
-}
-
-// splitRules cuts lists of rules at the commas and spaces outside parentheses.
-func splitRules(lists []string) (rules []string) {
-	for _, list := range lists {
-		depth, start := 0, 0
-		for i, c := range list {
-			switch {
-			case c == '(':
-				depth++
-			case c == ')':
-				depth--
-			case depth == 0 && (c == ',' || unicode.IsSpace(c) && !strings.HasPrefix(strings.TrimSpace(list[i:]), "(")):
-				rules = appendRule(rules, list[start:i])
-				start = i
-			}
-		}
-		rules = appendRule(rules, list[start:])
-	}
-	return rules
-}
-
-func appendRule(rules []string, text string) []string {
-	if text = strings.TrimSpace(strings.TrimPrefix(text, ",")); text != "" {
-		return append(rules, text)
-	}
-	return rules
 }

@@ -14,6 +14,7 @@ import (
 	"rein/agent"
 	"rein/internal/cmdline"
 	"rein/internal/proptest"
+	"rein/internal/textfile"
 )
 
 // use makes a call from a few words: a tool, then a command, a path, a host or its input.
@@ -111,7 +112,8 @@ func TestWhatOthersAsk(t *testing.T) {
 	}
 	for _, c := range [][3]string{
 		{"Bash(git *)", "Bash make && git push", "y"}, {"Bash(git *)", "Bash make", ""}, {"Bash(git *)", "Bash $x", "y"}, {"Bash", "Read f", ""},
-		{"Edit(*.py)", "Write src/app.py", "y"}, {"Edit(*.py)", "Write ../f", ""}, {"Edit(*.py)", "Bash rm a.py", ""},
+		{"Edit(*.py)", "Write src/app.py", "y"}, {"Edit(*.py)", "Write ../f", ""}, {"Edit(*.py)", "Bash rm a.py", "y"},
+		{"Read(*.py)", "Bash cat src/app.py", "y"}, {"Edit(*.py)", "Bash cat src/app.py", ""},
 	} {
 		if got, err := g.Matches(c[0], h.use(c[1])); err != nil || got != (c[2] == "y") {
 			t.Errorf("%q: got %v, %v", c, got, err)
@@ -205,7 +207,7 @@ func FuzzRule(f *testing.F) {
 	}
 	g := h.gate(Options{}, "")
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, rule := range splitRules([]string{text}) {
+		for _, rule := range textfile.Words(text) {
 			for _, what := range []string{"Bash git $x", "Write f", "WebFetch a.com", `Agent {"a":1}`} {
 				_, _ = g.Matches(rule, h.use(what)) // it must not panic
 			}

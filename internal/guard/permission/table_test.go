@@ -51,7 +51,7 @@ func (h *home) put(name, content string) {
 }
 
 func (h *home) open(o Options, settings string) (*Gate, error) {
-	cfg, err := config.Load(config.Options{Dir: h.project, Env: append(h.env, "HOME="+h.dir), Settings: settings})
+	cfg, err := config.Load(config.Options{Dir: h.project, Env: append(h.env, "HOME="+h.dir), Settings: settings, ManagedDir: filepath.Join(h.dir, "managed")})
 	if err != nil {
 		return nil, err
 	}

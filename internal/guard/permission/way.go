@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"rein/agent"
+	"rein/internal/textfile"
 	"rein/internal/workspace"
 	"rein/session"
 )
@@ -121,7 +122,7 @@ func (g *Gate) restoreDenied(values []string) {
 	const source = "this session's --disallowedTools"
 	others := slices.DeleteFunc(g.limits, func(r *rule) bool { return r.Source == source })
 	g.limits = nil
-	_ = g.add(ruleList{agent.Deny, splitRules(values), source, g.cfg.Dir}) // they were parsed before they were logged
+	_ = g.add(ruleList{verdict: agent.Deny, texts: textfile.Words(values...), source: source, anchor: g.cfg.Dir}) // they were parsed before they were logged
 	g.limits = append(g.limits, others...)
 }
 
@@ -179,17 +180,17 @@ func (g *Gate) run(ctx context.Context, call *agent.Call, approved bool, next ag
 	return next(ctx, call)
 }
 
-// lent reports whether the user has approved a call, still under way, to read a
-// guarded place that holds path.
-func (g *Gate) lent(path string) bool {
+// lent reports whether a call that is under way has been let into a guarded
+// place that holds path. Against an ask rule, only an answer counts for that.
+func (g *Gate) lent(path string, against *judge) bool {
+	needsAnswer := slices.ContainsFunc(against.findings, func(f finding) bool { return f.firm })
 	g.mu.Lock()
 	calls := slices.Clone(g.running)
 	g.mu.Unlock()
 	return slices.ContainsFunc(calls, func(r *running) bool {
-		return r.gate == g && r.approved && slices.ContainsFunc(r.call.Effects.Reads, func(read string) bool {
-			j, p := g.newJudge(r.ctx, "", agent.Effects{}), locate(read)
-			j.read(p)
-			return j.verdict() == agent.Ask && workspace.Within(p.real, path)
+		return r.gate == g && (r.approved || !needsAnswer) && slices.ContainsFunc(r.call.Effects.Reads, func(read string) bool {
+			p := locate(read)
+			return workspace.Within(p.real, path) && g.guards(p).verdict() == agent.Ask
 		})
 	})
 }

@@ -161,7 +161,7 @@ func adaptSchema(given any) (json.RawMessage, error) {
 	if len(text) > maxSchema {
 		return nil, fmt.Errorf("its schema has %d bytes, and the limit is %d", len(text), maxSchema)
 	}
-	return json.RawMessage(untagged(string(text))), nil
+	return json.RawMessage(agent.Untagged(string(text))), nil
 }
 
 // caller returns the function that calls the tool which the server knows by this name.

@@ -38,7 +38,7 @@ func (s *server) elicit(ctx context.Context, req *sdk.ElicitRequest) (*sdk.Elici
 		return &sdk.ElicitResult{Action: dismiss}, nil
 	}
 	if u.clock.Stop() {
-		defer u.clock.Reset(s.set.callTimeout)
+		defer u.clock.Reset(s.callTimeout())
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -30,6 +31,12 @@ type Entry struct {
 	Headers  map[string]string `json:"headers,omitempty"`
 	OAuth    OAuth             `json:"oauth,omitzero"`
 	Disabled bool              `json:"disabled,omitempty"`
+	// Timeout bounds a call, in milliseconds. Under 1000 it has no effect: other clients count in seconds.
+	Timeout float64 `json:"timeout,omitempty"`
+	// Tools lists policies for single tools. Other clients have plain names here.
+	Tools json.RawMessage `json:"tools,omitempty"`
+	// HeadersHelper is only read in order to refuse it.
+	HeadersHelper string `json:"headersHelper,omitempty"`
 }
 
 // OAuth names the client, for a server that does not let one register itself.
@@ -38,6 +45,8 @@ type OAuth struct {
 	ClientSecret      string `json:"clientSecret,omitempty"`
 	ClientMetadataURL string `json:"clientMetadataUrl,omitempty"`
 	CallbackPort      int    `json:"callbackPort,omitempty"`
+	// Scopes, between spaces, are all that a login asks for.
+	Scopes string `json:"scopes,omitempty"`
 }
 
 func (e Entry) transport() string {
@@ -70,6 +79,9 @@ func (e Entry) check() error {
 			return errors.New(`it needs a "command", or a "url"`)
 		}
 	case HTTP, SSE:
+		if e.HeadersHelper != "" {
+			return errors.New(`rein runs no "headersHelper": give "headers", which may refer to variables`)
+		}
 		if !isWebAddress(e.URL) && !strings.Contains(e.URL, "${") {
 			return errors.New(`its "url" must start with https:// or http://, and name a host`)
 		}

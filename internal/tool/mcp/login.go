@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
@@ -75,8 +76,11 @@ func (s *server) authorize(ctx context.Context, visit func(string, func(string))
 
 	c := s.entry.OAuth.registration(back.address)
 	c.Client = &http.Client{Transport: transport, Timeout: s.set.startTimeout}
-	c.ScopeFilter = func(wanted []string) []string { // so that asking for more loses none
-		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.Scopes, wanted))))
+	c.ScopeFilter = func(wanted []string) []string {
+		if pinned := strings.Fields(s.entry.OAuth.Scopes); len(pinned) > 0 {
+			return pinned
+		}
+		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.Scopes, wanted)))) // so that asking for more loses none
 	}
 	c.AuthorizationCodeFetcher = func(ctx context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
 		page, err := url.Parse(args.URL)

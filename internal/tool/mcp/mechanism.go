@@ -29,6 +29,7 @@ const (
 // view is one agent's side of the servers.
 type view struct {
 	*Servers
+	barred        func(prefix string) bool
 	resourceTools func() []*agent.Tool
 	announced     []string
 	catalogs      map[*server]*catalog // as they were at the last step
@@ -37,10 +38,19 @@ type view struct {
 	briefed map[string]bool
 }
 
-// Mechanism returns the mechanism for one agent. That of the main agent tells
-// the user of failures, and closes the servers.
-func (set *Servers) Mechanism(main bool) agent.Mechanism {
-	v := &view{Servers: set, resourceTools: sync.OnceValue(set.resourceTools), catalogs: map[*server]*catalog{}, briefed: map[string]bool{}}
+// all returns the servers that the agent may use.
+func (v *view) all() []*server {
+	return slices.DeleteFunc(slices.Clone(v.Servers.all()), func(s *server) bool { return slices.ContainsFunc(s.prefixes(), v.barred) })
+}
+
+func (v *view) named(name string) (*server, error) { return v.namedAmong(v.all(), name) }
+
+// Mechanism returns the mechanism for one agent, which goes without the servers
+// whose prefix, mcp__NAME__, is barred. That of the main agent tells the user
+// of failures, and closes the servers.
+func (set *Servers) Mechanism(main bool, barred func(prefix string) bool) agent.Mechanism {
+	v := &view{Servers: set, barred: barred, catalogs: map[*server]*catalog{}, briefed: map[string]bool{}}
+	v.resourceTools = sync.OnceValue(v.newResourceTools)
 	m := agent.Mechanism{
 		Name: mechanismName, Late: v.late, Section: v.section, Observe: v.observe, Input: set.slashCommand,
 		BeforeStep: v.news, WrapModel: set.startMeanwhile, WrapTool: v.wrapTool,
@@ -68,7 +78,7 @@ func (set *Servers) startMeanwhile(ctx context.Context, step *agent.Step, next a
 }
 
 func (v *view) late(ctx context.Context, name string) (tools []*agent.Tool) {
-	if s := v.owner(name); s != nil {
+	if s := v.owner(name); slices.Contains(v.all(), s) {
 		return []*agent.Tool{s.find(ctx, name)}
 	}
 	if len(v.all()) == 0 {

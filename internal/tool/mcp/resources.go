@@ -26,24 +26,24 @@ type readInput struct {
 	URI    string `json:"uri"`
 }
 
-func (set *Servers) resourceTools() []*agent.Tool {
+func (v *view) newResourceTools() []*agent.Tool {
 	list := agent.NewTool(listTool, "Lists the resources, such as documents and data, that MCP servers offer.",
-		func(in listInput) agent.Effects { return agent.Effects{ReadOnly: true, Subject: in.Server} }, set.listResources)
-	read := agent.NewTool(readTool, "Reads one of an MCP server's resources.", set.readEffects, set.readResource)
+		func(in listInput) agent.Effects { return agent.Effects{ReadOnly: true, Subject: in.Server} }, v.listResources)
+	read := agent.NewTool(readTool, "Reads one of an MCP server's resources.", v.readEffects, v.readResource)
 	list.Deferred, read.Deferred = true, true
 	return []*agent.Tool{list, read}
 }
 
-func (set *Servers) listResources(ctx context.Context, call *agent.Call, in listInput) (agent.Result, error) {
-	servers := set.all()
+func (v *view) listResources(ctx context.Context, call *agent.Call, in listInput) (agent.Result, error) {
+	servers := v.all()
 	if in.Server != "" {
-		s, err := set.named(in.Server)
+		s, err := v.named(in.Server)
 		if err != nil {
 			return agent.Result{}, err
 		}
 		servers = []*server{s}
 	} else {
-		set.settle(ctx)
+		v.settle(ctx)
 	}
 	r := servers[0].newRendering(call.Agent)
 	for _, s := range servers {
@@ -99,8 +99,8 @@ func (s *server) offer(uri string) {
 
 // readEffects counts a read as harmless only if the server has named the URI.
 // One of the model's making could carry data out, or mean anything to the server.
-func (set *Servers) readEffects(in readInput) agent.Effects {
-	s, err := set.named(in.Server)
+func (v *view) readEffects(in readInput) agent.Effects {
+	s, err := v.named(in.Server)
 	if err != nil {
 		return agent.Effects{ReadOnly: true} // it will only fail
 	}
@@ -110,17 +110,17 @@ func (set *Servers) readEffects(in readInput) agent.Effects {
 }
 
 // lookUpResource looks for the URI of a read in the server's list, before the read is judged.
-func (set *Servers) lookUpResource(ctx context.Context, call *agent.Call) {
+func (v *view) lookUpResource(ctx context.Context, call *agent.Call) {
 	var in readInput
 	_ = json.Unmarshal(call.Input, &in) // checked against the schema already
-	if s, err := set.named(in.Server); err == nil {
+	if s, err := v.named(in.Server); err == nil {
 		_, _ = s.resources(ctx, call) // the read will meet the same failure
-		call.Effects = set.readEffects(in)
+		call.Effects = v.readEffects(in)
 	}
 }
 
-func (set *Servers) readResource(ctx context.Context, call *agent.Call, in readInput) (agent.Result, error) {
-	s, err := set.named(in.Server)
+func (v *view) readResource(ctx context.Context, call *agent.Call, in readInput) (agent.Result, error) {
+	s, err := v.named(in.Server)
 	if err != nil {
 		return agent.Result{}, err
 	}

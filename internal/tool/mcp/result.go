@@ -123,7 +123,7 @@ func (r *rendering) finish(room int) []llm.Block {
 	if text == "" && len(r.images) > 0 {
 		return r.images
 	}
-	return append([]llm.Block{llm.Text(cmp.Or(untagged(text), "(no content)"))}, r.images...)
+	return append([]llm.Block{llm.Text(cmp.Or(agent.Untagged(text), "(no content)"))}, r.images...)
 }
 
 // indent gives JSON a line for each value, so that it can be folded, searched

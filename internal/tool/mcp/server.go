@@ -39,6 +39,22 @@ type server struct {
 
 func (s *server) prefix() string { return prefix + s.key + "__" }
 
+// prefixes are those by which a rule may name the server: also as its entry
+// spells it, unless that would read as a tool's name.
+func (s *server) prefixes() []string {
+	if strings.Contains(s.name, "__") {
+		return []string{s.prefix()}
+	}
+	return []string{s.prefix(), prefix + s.name + "__"}
+}
+
+func (s *server) callTimeout() time.Duration {
+	if s.entry.Timeout < 1000 {
+		return s.set.callTimeout
+	}
+	return time.Duration(min(s.entry.Timeout, 1<<39)) * time.Millisecond
+}
+
 // start returns the server's link, which is a new one if there is none yet or,
 // with again, if the last has ended.
 func (s *server) start(again bool) *link {
@@ -99,13 +115,13 @@ func request[T any](ctx context.Context, s *server, u *use, send func(context.Co
 // begin puts u under way. The function that it returns ends it, and says what
 // an error of the request means.
 func (s *server) begin(ctx context.Context, l *link, u *use) (done func(error) error) {
-	late := fmt.Errorf("it did not answer within %v (MCP_TOOL_TIMEOUT)", s.set.callTimeout)
+	late := fmt.Errorf("it did not answer within %v (MCP_TOOL_TIMEOUT)", s.callTimeout())
 	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, useKey{}, u))
 	unhook := context.AfterFunc(l.life, func() { cancel(context.Cause(l.life)) })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.uses, s.lastUse = append(s.uses, u), s.lastUse+1
-	u.ctx, u.token, u.clock = ctx, fmt.Sprint(s.lastUse), time.AfterFunc(s.set.callTimeout, func() { cancel(late) })
+	u.ctx, u.token, u.clock = ctx, fmt.Sprint(s.lastUse), time.AfterFunc(s.callTimeout(), func() { cancel(late) })
 	return func(err error) error {
 		defer cancel(nil)
 		unhook()
@@ -187,9 +203,4 @@ func (s *server) hint() string {
 }
 
 // quoted keeps a server's words about itself from passing as rein's, or acting on a terminal.
-func quoted(text string) string { return untagged(clip.Inert(text)) }
-
-// untagged spoils the tag that marks rein's own notes to the model.
-func untagged(text string) string {
-	return strings.ReplaceAll(text, "system-reminder>", "system-reminder&gt;")
-}
+func quoted(text string) string { return agent.Untagged(clip.Inert(text)) }

@@ -20,6 +20,7 @@ import (
 	"sync"
 	"time"
 
+	"rein/agent"
 	"rein/internal/config"
 	"rein/internal/workspace"
 )
@@ -31,6 +32,8 @@ type Options struct {
 	Strict bool
 	// Denied reports whether a rule forbids the tool with this name outright.
 	Denied func(tool string) bool
+	// Restrict adds a deny or ask rule for a tool.
+	Restrict func(verdict agent.Verdict, tool, source string) error
 }
 
 // Servers are those of one run. It is safe for concurrent use.
@@ -57,6 +60,10 @@ func Open(cfg *config.Config, ws *workspace.Workspace, o Options) (*Servers, err
 	if err != nil {
 		return nil, err
 	}
+	policy, err := readPolicy(cfg)
+	if err != nil {
+		return nil, err
+	}
 	set := &Servers{cfg: cfg, ws: ws, denied: o.Denied, startTimeout: 30 * time.Second, callTimeout: 10 * time.Minute, noticed: map[string]bool{}}
 	set.life, set.end = context.WithCancelCause(context.Background())
 	chosen := map[string]source{}
@@ -67,10 +74,13 @@ func Open(cfg *config.Config, ws *workspace.Workspace, o Options) (*Servers, err
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(chosen)) {
-		if s := set.configure(name, chosen[name]); !s.entry.Disabled {
-			if err := set.add(s); err != nil {
-				set.notify("%v.", err)
-			}
+		s := set.configure(name, chosen[name])
+		if s.entry.Disabled {
+			continue
+		}
+		s.fault = cmp.Or(s.fault, chosen[name].barred, policy.check(s, chosen[name].managed), s.restrictTools(o.Restrict))
+		if err := set.add(s); err != nil {
+			set.notify("%v.", err)
 		}
 	}
 	return set, errors.Join(set.readTimeout("MCP_TIMEOUT", &set.startTimeout), set.readTimeout("MCP_TOOL_TIMEOUT", &set.callTimeout))
@@ -125,8 +135,7 @@ func (set *Servers) add(s *server) error {
 			return fmt.Errorf("the MCP server %q is left out, since its tools would be named as those of %q are: rename one", s.name, other.name)
 		}
 	}
-	// A rule may have the name as the entry spells it, unless that would read as a tool's.
-	if !set.denied(s.prefix()) && (strings.Contains(s.name, "__") || !set.denied(prefix+s.name+"__")) {
+	if !slices.ContainsFunc(s.prefixes(), set.denied) {
 		set.list = append(slices.Clone(set.list), s)
 		slices.SortFunc(set.list, func(a, b *server) int { return strings.Compare(a.key, b.key) })
 	}
@@ -139,9 +148,11 @@ func (set *Servers) all() []*server {
 	return set.list
 }
 
-func (set *Servers) named(name string) (*server, error) {
+func (set *Servers) named(name string) (*server, error) { return set.namedAmong(set.all(), name) }
+
+func (set *Servers) namedAmong(servers []*server, name string) (*server, error) {
 	var keys []string
-	for _, s := range set.all() {
+	for _, s := range servers {
 		if s.name == name || s.key == name {
 			return s, nil
 		}

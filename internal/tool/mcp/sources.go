@@ -46,11 +46,30 @@ type source struct {
 	path       string // or the flag that gave the text
 	project    bool   // whoever wrote the repository wrote it
 	everywhere bool   // it counts in all projects, also those that the user has never looked at
+	managed    bool   // the administrator wrote it
+	barred     error  // why none of its servers may run
 	servers    entries
 }
 
-// findSources returns those that count, the weakest first.
-func findSources(cfg *config.Config, o Options) (sources []source, err error) {
+// findSources returns those that count, the weakest first. If the administrator
+// has a file of servers, no others may run.
+func findSources(cfg *config.Config, o Options) ([]source, error) {
+	sources, err := usualSources(cfg, o)
+	if err != nil {
+		return nil, err
+	}
+	only, err := readSource(filepath.Join(cfg.ManagedDir, "managed-mcp.json"))
+	if textfile.Missing(err) {
+		return sources, nil
+	}
+	for i := range sources {
+		sources[i].barred = fmt.Errorf("only the servers in %s may run", only.path)
+	}
+	only.everywhere, only.managed = true, true
+	return append(sources, only), err
+}
+
+func usualSources(cfg *config.Config, o Options) (sources []source, err error) {
 	var given []source
 	for _, text := range o.Config {
 		s, err := readGiven(cfg, text)
@@ -65,7 +84,8 @@ func findSources(cfg *config.Config, o Options) (sources []source, err error) {
 	layers := func(scopes ...config.Scope) (found []source) {
 		for _, l := range cfg.Layers {
 			if slices.Contains(scopes, l.Scope) {
-				s := source{path: l.Path, project: l.Scope == config.Project, everywhere: l.Scope == config.User || l.Scope == config.Managed}
+				s := source{path: l.Path, project: l.Scope == config.Project, managed: l.Scope == config.Managed}
+				s.everywhere = s.managed || l.Scope == config.User
 				err = errors.Join(err, l.Get("mcpServers", &s.servers))
 				found = append(found, s)
 			}
@@ -120,8 +140,8 @@ func readSource(path string) (s source, err error) {
 func parseServers(text string) (entries, error) {
 	var file struct{ MCPServers entries }
 	err := json.Unmarshal([]byte(text), &file)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("line %d is not JSON: %w", 1+strings.Count(text[:max(0, syntax.Offset-1)], "\n"), err)
+	if line := textfile.JSONErrorLine(text, err); line > 0 {
+		return nil, fmt.Errorf("line %d is not JSON: %w", line, err)
 	}
 	if err != nil {
 		return nil, errors.New(`"mcpServers" must be an object in an object, with a member for each server`)

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"rein/agent"
 	"rein/internal/config"
 	"rein/internal/textfile"
@@ -41,6 +39,7 @@ type finder struct {
 	cfg      *config.Config
 	mayRead  func(path string) bool
 	excludes []exclusion
+	policy   string          // the administrator's claudeMd setting
 	reported map[string]bool // problems that the user has been told of
 
 	// What the last findAll saw.
@@ -70,8 +69,8 @@ func readExcludes(cfg *config.Config) (excludes []exclusion, err error) {
 }
 
 func (f *finder) excluded(path string) bool {
-	return !workspace.Within(config.ManagedDir(), path) && slices.ContainsFunc(f.excludes, func(e exclusion) bool {
-		return (e.under == "" || workspace.Within(e.under, path)) && matchesAny(e.globs, path)
+	return !workspace.Within(f.cfg.ManagedDir, path) && slices.ContainsFunc(f.excludes, func(e exclusion) bool {
+		return (e.under == "" || workspace.Within(e.under, path)) && textfile.MatchesAny(e.globs, path)
 	})
 }
 
@@ -88,7 +87,10 @@ type search struct {
 func (f *finder) findAll(a *agent.Agent, touched []string) []file {
 	f.rules, f.searched = nil, map[string]bool{}
 	s := &search{finder: f, agent: a, seen: map[string]bool{}}
-	dirs := []string{config.ManagedDir()}
+	if f.policy != "" {
+		s.files = []file{{"managed settings", f.policy}}
+	}
+	dirs := []string{f.cfg.ManagedDir}
 	if f.cfg.Only.Reads(config.FromUser) {
 		dirs = append(dirs, f.cfg.ClaudeDir, f.cfg.UserDir)
 	}
@@ -122,20 +124,10 @@ func (s *search) forPath(path string) {
 	s.descend(s.cfg.Root, path)
 	for _, r := range s.rules {
 		rel, err := filepath.Rel(r.base, path)
-		if err == nil && filepath.IsLocal(rel) && matchesAny(r.globs, rel) {
+		if err == nil && filepath.IsLocal(rel) && textfile.MatchesAny(r.globs, rel) {
 			s.load(r.source, 0)
 		}
 	}
-}
-
-func matchesAny(globs []string, path string) bool {
-	return slices.ContainsFunc(globs, func(glob string) bool {
-		if !strings.Contains(glob, "/") {
-			glob = "**/" + glob
-		}
-		glob, path := strings.TrimSuffix(strings.TrimPrefix(glob, "./"), "/"), filepath.ToSlash(path)
-		return doublestar.MatchUnvalidated(glob, path) || doublestar.MatchUnvalidated(glob+"/**", path)
-	})
 }
 
 // descend searches each folder from top, or from the file system's, down to path.

@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -44,6 +45,7 @@ type instructions struct {
 func Instructions(cfg *config.Config, ws *workspace.Workspace, mayRead func(path string) bool) (agent.Mechanism, error) {
 	excludes, err := readExcludes(cfg)
 	in := &instructions{ws: ws, finder: finder{cfg: cfg, mayRead: mayRead, excludes: excludes, reported: map[string]bool{}}}
+	err = cmp.Or(err, cfg.Managed().Get("claudeMd", &in.policy))
 	return agent.Mechanism{Name: "instructions", Observe: in.observe, Section: in.section, WrapTool: in.watch, BeforeStep: in.news}, err
 }
 

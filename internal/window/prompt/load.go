@@ -3,7 +3,6 @@ package prompt
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -19,7 +18,7 @@ func (s *search) read(src source) (text string, ok bool) {
 	}
 	usersOwn := strings.EqualFold(filepath.Ext(real), ".md") && (workspace.Within(s.cfg.ClaudeDir, real) || workspace.Within(s.cfg.UserDir, real))
 	if !usersOwn && (src.fence != "" && !workspace.Within(src.fence, real) || !s.mayRead(real)) {
-		s.report(fmt.Errorf("%s is left out of the instructions: it is outside the project, or may not be read. Import it from your own AGENTS.md if you want it", real))
+		s.report(fmt.Errorf("%s is left out of the instructions: it is outside the project, or may not be read. Your own AGENTS.md can import what is outside", real))
 		return "", false
 	}
 	text, err := textfile.Read(real)
@@ -53,28 +52,11 @@ func (s *search) load(src source, hops int) {
 	if key := filepath.Dir(src.path) + "\x00" + text; !s.seen[key] { // a CLAUDE.md that is a copy of AGENTS.md
 		s.seen[key], s.files = true, append(s.files, file{src.path, text})
 	}
-	for _, name := range imports(text) {
-		if path := s.resolve(filepath.Dir(src.path), name); path != "" && hops < maxImportHops {
+	if hops < maxImportHops {
+		for _, path := range textfile.Imports(text, s.cfg.Home, filepath.Dir(src.path)) {
 			s.load(source{path, src.fence}, hops+1)
 		}
 	}
-}
-
-// resolve returns the file that an import names, or "": most words after an @
-// are people and packages.
-func (s *search) resolve(dir, name string) string {
-	for _, name := range []string{name, strings.TrimRight(name, ".,;:!?)")} {
-		path := filepath.Join(dir, name)
-		if rest, atHome := strings.CutPrefix(name, "~/"); atHome {
-			path = filepath.Join(s.cfg.Home, rest)
-		} else if filepath.IsAbs(name) {
-			path = name
-		}
-		if info, err := os.Stat(path); err == nil && !info.IsDir() {
-			return path
-		}
-	}
-	return ""
 }
 
 func (s *search) report(problem error) {

@@ -30,6 +30,7 @@ type Skill struct {
 	real string // its path without links
 	// foreign is set where whoever wrote the repository may have written it.
 	foreign bool
+	off     bool // by the settings
 }
 
 // Head is what a skill's file says of itself.
@@ -42,6 +43,8 @@ type Head struct {
 	// ForUser and ForModel say who may load it.
 	ForUser  bool `json:"user"`
 	ForModel bool `json:"model"`
+	// Paths, if any, keep it out of the model's list until a matching file is touched.
+	Paths []string `json:"paths,omitempty"`
 	// Stamp changes with the file.
 	Stamp string `json:"stamp"`
 }
@@ -49,7 +52,7 @@ type Head struct {
 // document is the whole of a skill's file.
 type document struct {
 	text, body string
-	fields     textfile.Fields
+	fields     textfile.Fields // folded
 }
 
 func parse(text string) (document, error) {
@@ -57,10 +60,7 @@ func parse(text string) (document, error) {
 		return document{}, errors.New("this is not text; save it as UTF-8")
 	}
 	fields, body, err := textfile.FrontMatter(text)
-	d := document{text, strings.TrimSpace(body), make(textfile.Fields, len(fields))}
-	for key, value := range fields {
-		d.fields[strings.ReplaceAll(key, "_", "-")] = value
-	}
+	d := document{text, strings.TrimSpace(body), fields.Folded()}
 	switch {
 	case err != nil:
 		return d, err
@@ -73,9 +73,9 @@ func parse(text string) (document, error) {
 // describe fills in what the document says of the skill.
 func (s *Skill) describe(d document) error {
 	about := cmp.Or(d.fields.String("description"), firstLine(d.body))
-	s.Description = clip.Line(about+" "+d.fields.String("when-to-use"), maxDescription)
-	s.Hint = clip.Line(d.fields.String("argument-hint"), 80)
-	s.Alias = d.fields.String("name")
+	s.Description = clip.Line(about+" "+d.fields.String("whentouse"), maxDescription)
+	s.Hint = clip.Line(d.fields.String("argumenthint"), 80)
+	s.Alias, s.Paths = d.fields.String("name"), d.fields.List("paths")
 	hidden, err := d.flag("disable-model-invocation", false)
 	if s.ForModel = !hidden; err != nil {
 		return err
@@ -91,33 +91,15 @@ func firstLine(body string) string {
 
 // flag reads a field that says yes or no. An error names its line.
 func (d document) flag(key string, unset bool) (bool, error) {
-	value, err := d.fields.Bool(key, unset)
+	value, err := textfile.Fields{key: d.fields[textfile.Fold(key)]}.Bool(key, unset)
 	if err != nil {
-		before, _, _ := strings.Cut(strings.ToLower(strings.ReplaceAll(d.text, "_", "-")), "\n"+key)
+		before, _, _ := strings.Cut(textfile.Fold(d.text), "\n"+textfile.Fold(key))
 		err = fmt.Errorf("line %d: %w", strings.Count(before, "\n")+2, err)
 	}
 	return value, err
 }
 
-// words returns a field whose items stand between commas or spaces. Those
-// inside brackets, as in Bash(git add *), belong to their item.
-func (d document) words(key string) []string {
-	var words []string
-	for _, item := range d.fields.List(key) {
-		start, depth := 0, 0
-		for i, r := range item + " " {
-			switch {
-			case r == '(':
-				depth++
-			case r == ')':
-				depth--
-			case i == len(item) || depth <= 0 && (r == ' ' || r == '\n'):
-				words, start = append(words, item[start:i]), i+1
-			}
-		}
-	}
-	return slices.DeleteFunc(words, func(word string) bool { return word == "" })
-}
+func (d document) words(key string) []string { return d.fields.Words(textfile.Fold(key)) }
 
 // unsupported names the fields that ask for something that rein does not do.
 func (d document) unsupported() []string {

@@ -84,7 +84,7 @@ func read(path string) (document, error) {
 func (f *finder) findAll() []Skill {
 	w := walk{finder: f, seen: map[string]bool{}}
 	c := f.cfg
-	w.source(filepath.Join(config.ManagedDir(), ".claude"))
+	w.source(filepath.Join(c.ManagedDir, ".claude"))
 	if c.Only.Reads(config.FromUser) {
 		for _, dir := range []string{c.UserDir, c.ClaudeDir, filepath.Join(c.Home, ".agents")} {
 			w.source(dir)
@@ -102,6 +102,7 @@ func (f *finder) findAll() []Skill {
 		}
 	}
 	f.describeAll(w.found)
+	w.found = overridden(c, w.found)
 	first := map[string]string{}
 	for i, s := range w.found {
 		if key := strings.ToLower(s.Name); s.Problem == nil && first[key] != "" {

@@ -18,7 +18,7 @@ func (f *filling) fork(ctx context.Context, skill Skill, d document, body string
 		prompt += "\nARGUMENTS: " + f.all
 	}
 	input := map[string]any{"description": skill.Name, "prompt": "Do as this skill says.\n" + prompt, "run_in_background": false}
-	t := termsOf(d)
+	t := termsOf(d, f.variables)
 	if !slices.Contains([]string{"", "haiku", "sonnet", "opus", "fable"}, strings.ToLower(t.Model)) {
 		f.agent.Notify("The skill %s does not run on %s: with context: fork, name that model in the file of its agent.", skill.Name, t.Model)
 		t.Model = ""

@@ -1,13 +1,16 @@
 package skill
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
+	"rein/internal/config"
 	"rein/internal/jsonx"
 )
 
@@ -15,7 +18,7 @@ const (
 	// manySkills is the number from which one stored file is worth having:
 	// reading it is quicker than reading theirs.
 	manySkills   = 16
-	headsVersion = 1
+	headsVersion = 2
 )
 
 // storedHeads is only a cache. If it is missing, torn or of another version,
@@ -69,4 +72,29 @@ func readAll(skills []*Skill) {
 		})
 	}
 	readers.Wait()
+}
+
+// overridden applies the skillOverrides of every settings file. Each can only hide.
+func overridden(cfg *config.Config, skills []Skill) []Skill {
+	for _, l := range cfg.Layers {
+		var overrides map[string]string
+		err := l.Get("skillOverrides", &overrides)
+		states := map[string]string{}
+		for name, state := range overrides {
+			states[strings.ToLower(name)] = strings.ToLower(state)
+		}
+		for i := range skills {
+			s := &skills[i]
+			switch s.Problem = cmp.Or(s.Problem, err); cmp.Or(states[strings.ToLower(s.Name)], states[strings.ToLower(s.Alias)], "on") {
+			case "on":
+			case "name-only":
+				s.Description = ""
+			case "user-invocable-only":
+				s.ForModel = false
+			default:
+				s.off = true
+			}
+		}
+	}
+	return slices.DeleteFunc(skills, func(s Skill) bool { return s.off })
 }

@@ -10,6 +10,7 @@ import (
 
 	"rein/agent"
 	"rein/internal/clip"
+	"rein/internal/config"
 	"rein/llm"
 	"rein/session"
 )
@@ -58,7 +59,7 @@ func (s *skills) load(ctx context.Context, a *agent.Agent, skill Skill, args str
 	if !trusted {
 		s.notifyOnce(a, "The commands and pre-approvals in %s are not in effect, because you have not trusted it as it stands. To look it over and allow it: rein trust", g.Name)
 	} else {
-		s.allow(a, d.words("allowed-tools"), values{variables: f.variables})
+		s.allow(a, d.rules("allowed-tools", f.variables))
 	}
 	body, err := f.fill(ctx, d.body)
 	if err != nil {
@@ -73,7 +74,7 @@ func (s *skills) load(ctx context.Context, a *agent.Agent, skill Skill, args str
 	}
 	// A token is about four bytes, so this is an eighth of the window.
 	room := min(cmp.Or(a.Model().Info().Window/2, maxKept), maxKept)
-	l := loaded{skill.Name, skill.Stamp, marked(skill, body), room, termsOf(d)}
+	l := loaded{skill.Name, skill.Stamp, marked(skill, body), room, termsOf(d, f.variables)}
 	text := l.Text
 	if s.inWindow(l) {
 		text = "The skill " + skill.Name + " is loaded already and has not changed: follow it as given above."
@@ -81,14 +82,14 @@ func (s *skills) load(ctx context.Context, a *agent.Agent, skill Skill, args str
 	if args != "" && !f.used {
 		text += "\nARGUMENTS: " + args
 	}
+	text = f.attach(ctx, text, s.mentioned(skill, f.said.String()), limit)
 	f.result.Content, f.result.Records = []llm.Block{llm.Text(text)}, append(f.result.Records, wasLoaded.New(l))
 	return f.result
 }
 
 // whyNoSnippets says why a skill's snippets do not run, or "" if they do.
 func (s *skills) whyNoSnippets(trusted bool) (string, error) {
-	var disabled bool
-	switch err := s.cfg.Get("disableSkillShellExecution", &disabled); {
+	switch disabled, err := config.Says(s.cfg, "disableSkillShellExecution", true); {
 	case err != nil || disabled:
 		return "the settings turn skills' commands off", err
 	case !trusted:
@@ -107,8 +108,9 @@ func (s *skills) inWindow(l loaded) bool {
 type filling struct {
 	values
 	agent    *agent.Agent
-	withheld string       // why snippets do not run, or ""
-	result   agent.Result // gathers the records of those that do
+	withheld string          // why snippets do not run, or ""
+	result   agent.Result    // gathers the records of those that do
+	said     strings.Builder // the prose, without their output
 }
 
 func (f *filling) fill(ctx context.Context, body string) (string, error) {
@@ -129,7 +131,9 @@ func (f *filling) fill(ctx context.Context, body string) (string, error) {
 		case p.snippet:
 			text.WriteString(f.run(ctx, p.text))
 		default:
-			text.WriteString(f.prose(p.text))
+			prose := f.prose(p.text)
+			text.WriteString(prose)
+			f.said.WriteString(prose + " ")
 		}
 	}
 	return text.String(), nil

@@ -57,13 +57,14 @@ type skills struct {
 	stale    bool            // the files may differ from what the model was told
 	reported map[string]bool // what the user has been told
 	told     map[string]version
-	loaded   []loaded // the oldest first
+	awake    map[string]bool // the skills whose paths no longer keep them unlisted
+	loaded   []loaded        // the oldest first
 	turn     turn
 }
 
 // New returns the mechanism.
 func New(cfg *config.Config, ws *workspace.Workspace, o Options) agent.Mechanism {
-	s := &skills{Options: o, cfg: cfg, ws: ws, finder: newFinder(cfg, o.MayRead), stale: true, reported: map[string]bool{}}
+	s := &skills{Options: o, cfg: cfg, ws: ws, finder: newFinder(cfg, o.MayRead), stale: true, awake: map[string]bool{}, reported: map[string]bool{}}
 	s.finder.hidden = ws.Boundary.Secret
 	tool := agent.NewTool(toolName, "Load a skill's instructions, then follow them.", s.toolEffects, s.runTool)
 	tool.Listed = func(llm.Info) bool {
@@ -111,8 +112,9 @@ func (s *skills) notifyOnce(a *agent.Agent, format string, args ...any) {
 
 // offer returns the skills that the model can load, and their versions.
 func (s *skills) offer(a *agent.Agent) ([]Skill, map[string]version) {
-	usable := only(s.look(a), func(skill Skill) bool { return forModel(skill) && a.Tool(toolName) != nil })
+	found, hasTool := s.look(a), a.Tool(toolName) != nil
 	s.mu.Lock()
+	usable := only(found, func(skill Skill) bool { return hasTool && forModel(skill) && !s.sleeps(skill) })
 	s.stale = false
 	s.mu.Unlock()
 	versions := make(map[string]version, len(usable))
@@ -137,6 +139,9 @@ func (s *skills) observe(r *session.Record) {
 	defer s.mu.Unlock()
 	if versions, ok := offered.Of(r); ok {
 		s.told = versions
+		for name := range versions {
+			s.awake[name] = true
+		}
 	}
 	if l, ok := wasLoaded.Of(r); ok {
 		s.loaded = append(slices.DeleteFunc(s.loaded, func(old loaded) bool { return old.Name == l.Name }), l)
@@ -150,7 +155,7 @@ func (s *skills) observe(r *session.Record) {
 	case r.From == session.FromUser && len(r.Message.Content) > 0: // /compact leaves none
 		s.turn.end()
 	case r.Type == string(agent.Stopped):
-		s.turn.end()
+		s.turn.pause()
 		s.stale = true
 	}
 }

@@ -18,8 +18,21 @@ type terms struct {
 	Effort string   `json:"effort,omitempty"`
 }
 
-func termsOf(d document) terms {
-	t := terms{Deny: d.words("disallowed-tools"), Effort: d.effort()}
+// rules returns the permission rules in a field, with their variables filled in.
+func (d document) rules(key string, variables map[string]string) []string {
+	rules, v := d.words(key), values{variables: variables}
+	for i, rule := range rules {
+		tool, spec, _ := strings.Cut(rule, "(")
+		if strings.HasPrefix(spec, "${CLAUDE_") && !strings.EqualFold(tool, "Bash") { // a rule's absolute path starts with two slashes
+			rule = tool + "(/" + spec
+		}
+		rules[i] = v.prose(rule)
+	}
+	return rules
+}
+
+func termsOf(d document, variables map[string]string) terms {
+	t := terms{Deny: d.rules("disallowed-tools", variables), Effort: d.effort()}
 	if model := d.fields.String("model"); !strings.EqualFold(model, "inherit") {
 		t.Model = model
 	}
@@ -36,6 +49,13 @@ type turn struct {
 func (t *turn) add(more terms) {
 	t.Deny = append(t.Deny, more.Deny...)
 	t.Model, t.Effort = cmp.Or(more.Model, t.Model), cmp.Or(more.Effort, t.Effort)
+}
+
+// pause ends the terms but for what they rule out: work in the background may go on.
+func (t *turn) pause() {
+	deny := t.Deny
+	t.end()
+	t.Deny = deny
 }
 
 func (t *turn) end() {
@@ -74,9 +94,9 @@ func (s *skills) switchModel(a *agent.Agent) {
 }
 
 // allow takes the rules one by one, so that a faulty one costs no other.
-func (s *skills) allow(a *agent.Agent, rules []string, variables values) {
+func (s *skills) allow(a *agent.Agent, rules []string) {
 	for _, rule := range rules {
-		if err := s.Allow([]string{variables.prose(rule)}); err != nil {
+		if err := s.Allow([]string{rule}); err != nil {
 			s.notifyOnce(a, "A rule in a skill's allowed-tools is left out: %v.", err)
 		}
 	}
@@ -93,11 +113,11 @@ func (s *skills) setEffort(ctx context.Context, step *agent.Step, next agent.Mod
 }
 
 // watch refuses the calls that a skill rules out, and notes those that may
-// have changed a skill.
+// have changed a skill or made one apply.
 func (s *skills) watch(ctx context.Context, call *agent.Call, next agent.ToolFunc) agent.Result {
 	s.mu.Lock()
 	rules := slices.Clone(s.turn.Deny)
-	s.stale = s.stale || !call.Effects.ReadOnly
+	s.stale = s.wake(slices.Concat(call.Effects.Reads, call.Effects.Writes)) || s.stale || !call.Effects.ReadOnly
 	s.mu.Unlock()
 	for _, rule := range rules {
 		if s.covers(rule, call) {

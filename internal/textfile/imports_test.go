@@ -1,0 +1,18 @@
+package textfile
+
+import (
+	"strings"
+	"testing"
+)
+
+func FuzzImports(f *testing.F) {
+	f.Add("See @a.md, `@b`\n\n    @c\n- @d\\ e")
+	f.Fuzz(func(t *testing.T, markdown string) {
+		if paths := mentions(markdown); len(paths) > strings.Count(markdown, "@") {
+			t.Fatalf("%q", paths)
+		}
+		if fenced := "~~~~\n" + strings.ReplaceAll(markdown, "~", "") + "\n~~~~\n"; mentions(fenced) != nil {
+			t.Fatalf("%q imports %q", fenced, mentions(fenced))
+		}
+	})
+}
