@@ -42,7 +42,9 @@ func (a *Agent) PermissionMode() string { return string(a.parts.gate.Mode()) }
 
 // New returns an agent that is ready to be sent a prompt and run. The caller
 // must close it.
-func New(o Options) (_ *Agent, err error) {
+func New(o Options) (*Agent, error) { return newAgent(o, (*seat).mechanisms) }
+
+func newAgent(o Options, list func(*seat) []agent.Mechanism) (_ *Agent, err error) {
 	p, err := newParts(o)
 	if err != nil {
 		return nil, err
@@ -64,7 +66,7 @@ func New(o Options) (_ *Agent, err error) {
 		return nil, err
 	}
 	p.ws.Boundary.Readable = append(p.ws.Boundary.Readable, lineage(p.cfg, s.log)...)
-	a, err := agent.New(agent.Config{Model: p.model, Effort: p.tuning.effort, Log: s.log, Mechanisms: s.mechanisms()})
+	a, err := agent.New(agent.Config{Model: p.model, Effort: p.tuning.effort, Log: s.log, Mechanisms: list(s)})
 	if err != nil {
 		return nil, err
 	}
