@@ -11,7 +11,7 @@ import (
 // layers is the tree from the bottom up. A package may import those of lower
 // layers and, of its own layer, only what is in its own folder.
 var layers = []string{
-	`internal/(clip|jsonx|proptest|textfile|cmdline|statedb|reduce|secret)`,
+	`internal/(clip|jsonx|parallel|proptest|textfile|cmdline|statedb|reduce|secret)`,
 	`llm`,
 	`llm/internal/wire`,
 	`llm/\w+|session`,

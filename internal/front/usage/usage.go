@@ -5,12 +5,10 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
+	"rein/internal/parallel"
 	"rein/internal/telemetry/ledger"
 	"rein/internal/workspace"
 	"rein/llm"
@@ -54,6 +52,7 @@ type group [5]string
 // account is one session's requests, with those of its children.
 type account struct {
 	session.Header
+	entry    session.Entry
 	project  string
 	own      []ledger.Request
 	children []ledger.Request
@@ -63,14 +62,17 @@ type account struct {
 // Sum answers the query.
 func Sum(q Query) *Report {
 	r := &Report{by: q.By}
-	var entries []session.Entry
+	var accounts []*account
 	for _, store := range q.Stores {
-		more, err := store.List("")
-		if entries = append(entries, more...); err != nil {
+		entries, err := store.List("")
+		if err != nil {
 			r.Warnings = append(r.Warnings, err.Error())
 		}
+		for _, entry := range entries {
+			accounts = append(accounts, &account{entry: entry})
+		}
 	}
-	accounts := readAll(entries, q.Since)
+	parallel.Each(accounts, 4, func(a **account) { (*a).Header, (*a).own = (*a).read((*a).entry, q.Since) })
 	slices.SortFunc(accounts, func(a, b *account) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID)) })
 	dropCopies(accounts)
 	rows, projects := map[group]*row{}, map[string]string{}
@@ -135,23 +137,6 @@ func (r *Report) compare(a, b *row) int {
 		}
 	}
 	return 0
-}
-
-func readAll(entries []session.Entry, since time.Time) []*account {
-	accounts := make([]*account, len(entries))
-	var next atomic.Int64
-	var readers sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
-		readers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(entries); i = int(next.Add(1)) - 1 {
-				a := new(account)
-				a.Header, a.own = a.read(entries[i], since)
-				accounts[i] = a
-			}
-		})
-	}
-	readers.Wait()
-	return accounts
 }
 
 // read returns a log's requests, and adds those of its children to the account.

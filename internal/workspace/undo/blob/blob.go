@@ -47,10 +47,13 @@ type place struct {
 	offset, length int64
 }
 
-// Store is a folder of blobs. It is not safe for concurrent use.
+// Store is a folder of blobs. Put and Has may be called from several goroutines at
+// once, while no other method is.
 type Store struct {
 	// Hurry leaves small contents uncompressed, for when a step is waiting.
 	Hurry bool
+
+	putting sync.Mutex // held while a blob is written
 
 	dir         string
 	size, limit int64
@@ -119,6 +122,8 @@ func (s *Store) Size() int64 { return s.size }
 
 // Has reports whether the store holds a blob.
 func (s *Store) Has(h Hash) bool {
+	s.putting.Lock()
+	defer s.putting.Unlock()
 	_, ok := s.places[h]
 	return ok
 }
@@ -130,25 +135,37 @@ func (s *Store) SizeOf(h Hash) int64 { return s.places[h].length }
 func (s *Store) Put(r io.Reader) (Hash, error) {
 	e := encoders.Get().(*encoder)
 	defer encoders.Put(e)
-	var hash Hash
-	digest, length := sha256.New(), int64(0)
-	for last := false; !last; {
+	digest := sha256.New()
+	next := func() (last bool, _ error) {
 		n, err := io.ReadFull(r, e.plain)
 		if last = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); err != nil && !last {
-			return Hash{}, fmt.Errorf("%w: %w", ErrSource, err)
+			return false, fmt.Errorf("%w: %w", ErrSource, err)
 		}
-		if digest.Write(e.plain[:n]); last {
-			if digest.Sum(hash[:0]); s.Has(hash) {
-				return hash, nil // the next blob overwrites any earlier chunks
-			}
-		}
+		digest.Write(e.plain[:n])
 		e.encode(e.plain[:n], s.Hurry)
+		return last, nil
+	}
+	last, err := next() // most files are one chunk, so most work needs no lock
+	s.putting.Lock()
+	defer s.putting.Unlock()
+	length := int64(0)
+	for ; err == nil && !last; last, err = next() {
 		if err := s.write(e.packed.Bytes(), length); err != nil {
 			return Hash{}, err
 		}
 		length += int64(e.packed.Len())
 	}
-	s.keep(hash, length)
+	if err != nil {
+		return Hash{}, err
+	}
+	hash := Hash(digest.Sum(nil))
+	if _, held := s.places[hash]; held {
+		return hash, nil // the next blob overwrites any earlier chunks
+	}
+	if err := s.write(e.packed.Bytes(), length); err != nil {
+		return Hash{}, err
+	}
+	s.keep(hash, length+int64(e.packed.Len()))
 	return hash, nil
 }
 

@@ -24,27 +24,32 @@ type subject struct {
 	dir        *os.Root
 	name, path string // within dir, and absolute
 	info       fs.FileInfo
+	err        error // in place of info
 }
 
-// capture returns the subject's state, with its content in blobs unless refuse
-// gives a reason. It does not read what old shows to be there already. The
-// error is the store's; the state is right in spite of it.
-func (f subject) capture(ctx context.Context, blobs *blob.Store, old State, refuse func() Gap) (s State, err error) {
-	s = stateOf(f.info)
-	held := old.Kind == s.Kind && blobs.Has(old.Hash)
-	switch {
+func (f *subject) stat() { f.info, f.err = f.dir.Lstat(f.name) }
+
+// judge returns the subject's state, and whether that is settled without reading
+// it: because old shows it to be in blobs already, or refuse gives a reason.
+func (f subject) judge(blobs *blob.Store, old State, refuse func() Gap) (s State, settled bool) {
+	switch s = stateOf(f.info); {
 	case s.Kind == Folder || s.Kind == Special:
-		return s, nil
-	case held && old.Stamp == s.Stamp && !old.Recent:
-		return old, nil
+		return s, true
+	case old.Kind == s.Kind && old.Stamp == s.Stamp && !old.Recent && blobs.Has(old.Hash):
+		return old, true
 	case adoptable(f.path, s):
+		var err error
 		if s.Hash, err = blobs.Adopt(f.path, f.info); err == nil {
-			return s, nil
+			return s, true
 		}
 	}
-	if s.Gap = refuse(); s.Gap != None {
-		return s, nil
-	}
+	s.Gap = refuse()
+	return s, s.Gap != None
+}
+
+// store returns the state s with the subject's content in blobs. The error is
+// the store's; the state is right in spite of it.
+func (f subject) store(ctx context.Context, blobs *blob.Store, s, old State) (State, error) {
 	content, err := f.open()
 	if err == nil {
 		defer content.Close()
@@ -56,7 +61,7 @@ func (f subject) capture(ctx context.Context, blobs *blob.Store, old State, refu
 			return s, err
 		}
 	}
-	if s.Gap = Unreadable; held && s.SameContent(old) { // only its mode has changed
+	if s.Gap = Unreadable; s.SameContent(old) && blobs.Has(old.Hash) { // only its mode has changed
 		s.Gap, s.Hash = None, old.Hash
 	}
 	return s, nil
@@ -112,12 +117,16 @@ func Look(ctx context.Context, blobs *blob.Store, root, path string, old State, 
 	case path == root && !f.info.IsDir():
 		return State{Kind: Special, Gap: NoContent}, nil
 	}
-	return f.capture(ctx, blobs, old, func() Gap {
+	s, settled := f.judge(blobs, old, func() Gap {
 		if f.info.Size() > limit {
 			return TooLarge
 		}
 		return None
 	})
+	if settled {
+		return s, nil
+	}
+	return f.store(ctx, blobs, s, old)
 }
 
 // Relative returns a path's name within a root that holds it.

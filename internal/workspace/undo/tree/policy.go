@@ -8,7 +8,7 @@ import (
 
 // The limits that no setting changes.
 const (
-	maxEntries = 100_000
+	maxEntries = 250_000
 	// What git ignores is mostly made by programs, and changes with each build.
 	maxIgnoredFile    = 1 << 20
 	maxIgnoredEntries = 2000 // for each ignored folder, as are the bytes

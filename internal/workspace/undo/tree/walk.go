@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"rein/internal/gitignore"
+	"rein/internal/parallel"
 	"rein/internal/workspace"
 )
 
@@ -19,19 +20,31 @@ import (
 type walk struct {
 	*Tree
 	ctx     context.Context
-	known   map[string]State  // on the first pass
-	before  map[string]State  // on later ones: the states that were replaced
-	ignores gitignore.Matcher // which only chooses the limits that apply
-	// queues holds the folders still to be listed: those of the work itself,
-	// then git's, then the ignored.
-	queues  [3][]folder
+	known   map[string]State     // on the first pass
+	before  map[string]State     // on later ones: the states that were replaced
+	ignores gitignore.Matcher    // which only chooses the limits that apply
+	queues  [queueCount][]folder // still to be listed
+	unread  []unread
 	newLink bool // a file has been given a further name
 	err     error
 }
 
-type folder struct {
-	path string
-	*node
+// The queues, in the order in which they get room.
+const (
+	gitQueue = iota // all of a .git folder but its objects: little, and much depends on it
+	workQueue
+	objectQueue
+	ignoredQueue
+	queueCount
+)
+
+// unread is a file that is in the picture, and whose content is still to be stored.
+type unread struct {
+	subject
+	old, stored State
+	failure     error
+	node        *node
+	room        *room
 }
 
 // run looks at each of paths, and at all that is under it.
@@ -64,7 +77,7 @@ func (w *walk) visitRoot(path string) {
 
 func (w *walk) runUnder(root *os.Root, paths []string) {
 	if top := w.top.children[root.Name()]; top.queued {
-		w.queues[0] = append(w.queues[0], folder{root.Name(), top})
+		w.queues[workQueue] = append(w.queues[workQueue], folder{root.Name(), top})
 	}
 	for _, path := range paths {
 		if path == root.Name() || !workspace.Within(root.Name(), path) {
@@ -74,81 +87,29 @@ func (w *walk) runUnder(root *os.Root, paths []string) {
 			if n.queued || n.children == nil {
 				break
 			} else if at == filepath.Dir(path) {
-				w.visit(n, subject{dir: root, name: Relative(root.Name(), path), path: path})
+				f := subject{dir: root, name: Relative(root.Name(), path), path: path}
+				f.stat()
+				w.visit(n, f)
 			}
 		}
 	}
+	w.storeContents()
 	for w.ctx.Err() == nil {
 		i := slices.IndexFunc(w.queues[:], func(q []folder) bool { return len(q) > 0 })
 		if i < 0 {
 			return
 		}
-		next := w.queues[i][0]
-		w.queues[i] = w.queues[i][1:]
+		next := w.queues[i][:min(foldersAtOnce, len(w.queues[i]))]
+		w.queues[i] = w.queues[i][len(next):]
 		w.list(root, next)
 	}
 }
 
-// list visits what is in a folder, and what was.
-func (w *walk) list(root *os.Root, f folder) {
-	f.queued = false
-	fresh, most := f.children == nil, -1
-	if fresh {
-		most = max(f.room.entriesLeft(), 0) + 1
-	}
-	dir, err := root.OpenRoot(Relative(root.Name(), f.path))
-	var names []string
-	if err == nil {
-		defer dir.Close()
-		if most != 1 {
-			w.watcher.add(f.path) // first, or what happens in between is lost
-		}
-		names, err = readNames(dir, most)
-	}
-	switch {
-	case err != nil && !fresh: // what was known of it stands, until it can be read again
-		return
-	case err != nil:
-		f.Gap = Unreadable
-		return
-	case len(names) == most || most == 1:
-		f.Gap = f.room.excuse(TooMuch)
-		return
-	case fresh:
-		f.children = make(map[string]*node, len(names))
-	}
-	slices.Sort(names)
-	for name := range f.children {
-		if _, ok := slices.BinarySearch(names, name); !ok {
-			w.remove(f.node, name, filepath.Join(f.path, name))
-		}
-	}
-	for _, name := range names {
-		if w.ctx.Err() == nil {
-			w.visit(f.node, subject{dir: dir, name: name, path: f.path + separator + name})
-		}
-	}
-}
-
-func readNames(dir *os.Root, most int) (names []string, err error) {
-	file, err := dir.Open(".")
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if names, err = file.Readdirnames(most); errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return names, err
-}
-
 // visit brings one child of parent up to date.
 func (w *walk) visit(parent *node, f subject) {
-	name := filepath.Base(f.name)
-	var err error
-	switch f.info, err = f.dir.Lstat(f.name); {
-	case f.path == w.Skip || err != nil && !errors.Is(err, fs.ErrNotExist):
-	case err != nil:
+	switch name := filepath.Base(f.name); {
+	case f.path == w.Skip || f.err != nil && !errors.Is(f.err, fs.ErrNotExist):
+	case f.err != nil:
 		w.remove(parent, name, f.path)
 	case f.info.IsDir():
 		w.placeFolder(parent, name, f)
@@ -166,12 +127,25 @@ func (w *walk) placeFile(parent *node, name string, f subject) {
 	}
 	wasLinked := w.linked[f.path]
 	w.remove(parent, name, f.path)
-	s, err := f.capture(w.ctx, w.blobs, old, func() Gap { return parent.room.excuse(w.refuse(parent.room, f)) })
-	w.err = cmp.Or(w.err, err)
-	w.add(parent, name, f.path, &node{State: s})
+	s, settled := f.judge(w.blobs, old, func() Gap { return parent.room.excuse(w.refuse(parent.room, f)) })
+	n := &node{State: s}
+	if w.add(parent, name, f.path, n); !settled {
+		w.unread = append(w.unread, unread{subject: f, old: old, node: n, room: parent.room})
+	}
 	if _, inGit := SplitGit(f.path); s.Kind == File && s.Links > 1 && inGit == "" {
 		w.linked[f.path], w.newLink = true, w.newLink || !wasLinked
 	}
+}
+
+// storeContents reads the files that were placed without their content.
+func (w *walk) storeContents() {
+	parallel.Each(w.unread, entriesEach, func(u *unread) { u.stored, u.failure = u.store(w.ctx, w.blobs, u.node.State, u.old) })
+	for _, u := range w.unread {
+		u.room.take(u.path, u.node.State, -1)
+		u.room.take(u.path, u.stored, 1)
+		u.node.State, w.err = u.stored, cmp.Or(w.err, u.failure)
+	}
+	w.unread = w.unread[:0]
 }
 
 func withContent(s, from State) State {
@@ -200,11 +174,14 @@ func (w *walk) placeFolder(parent *node, name string, f subject) {
 	if n.queued = true; parent == &w.top {
 		return
 	}
-	i := 0
-	if n.room != w.top.room {
-		i = 2
-	} else if _, inGit := SplitGit(f.path + separator + "x"); inGit != "" {
-		i = 1
+	i := workQueue
+	switch _, inGit := SplitGit(f.path + separator + "x"); {
+	case n.room != w.top.room:
+		i = ignoredQueue
+	case strings.Contains("/"+inGit, "/objects/"):
+		i = objectQueue
+	case inGit != "":
+		i = gitQueue
 	}
 	w.queues[i] = append(w.queues[i], folder{f.path, n})
 }
