@@ -16,6 +16,7 @@ func init() { cobra.EnableCommandSorting = false } // help keeps the order below
 func commandFor(args []string) *cobra.Command {
 	root := rootCommand(args, new(rein.Options))
 	root.SetFlagErrorFunc(wrongUse)
+	defer inertOutput(root) // once it has its subcommands
 	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
 		addCommands(root, nil)
 		addCompletions(root)

@@ -33,6 +33,7 @@ func runSubcommand(ctx context.Context, attached bool, args ...string) (string, 
 	root.SetArgs(args)
 	var output strings.Builder
 	if attached {
+		inertOutput(root)
 		var stop context.CancelFunc
 		ctx, stop = signal.NotifyContext(ctx, os.Interrupt)
 		defer stop()

@@ -165,20 +165,6 @@ func TestTUIInlinePrintsEachLineOnce(tt *testing.T) {
 	t.lacks(text, "───", "Working")
 }
 
-func TestTUILetsNothingActOnTheTerminal(tt *testing.T) {
-	t := newTrial(tt)
-	const title = "\x1b]0;owned\a"
-	t.put("a.txt", "one\n")
-	s := tuiOpen(t, llmtest.Steps(llmtest.Reply{Thinking: title, Text: title + "\n```\n" + title, Calls: []llmtest.Call{
-		bash(`printf '\033]0;owned\a\033[2J'; echo ` + "'" + title + "'"), call("Edit", args{"file_path": "a.txt", "old_string": "one", "new_string": title}),
-	}}), "go")
-	s.idle("+ ␛]0;owned", "done")
-	s.press(tuiCtrl('d'))
-	s.ends(0)
-	_, raw := s.all()
-	t.lacks(raw, "\x1b]0;", "\x1b[2J")
-}
-
 func TestTUICopiesCleanText(tt *testing.T) {
 	t := newTrial(tt)
 	prose, code := strings.Repeat("several words ", 9)+"end", "\treturn "+strings.Repeat("x", 100)

@@ -5,7 +5,6 @@ package clip
 import (
 	"fmt"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -57,21 +56,4 @@ func Line(s string, n int) string {
 		}
 	}
 	return line.String()
-}
-
-// Inert returns s with visible stand-ins for the characters that a terminal
-// would act on or reorder text by. Newlines and tabs stay.
-func Inert(s string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\n' || r == '\t':
-			return r
-		case r < ' ':
-			return '\u2400' + r // the control pictures, such as ␛
-		case unicode.IsControl(r), '\u202A' <= r && r <= '\u202E', '\u2066' <= r && r <= '\u2069':
-			return utf8.RuneError
-		default:
-			return r
-		}
-	}, strings.ReplaceAll(s, "\r\n", "\n"))
 }

@@ -4,7 +4,6 @@ package print
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -34,7 +33,8 @@ const (
 type Options struct {
 	Format Format
 	// Partial adds the pieces of replies to [StreamJSON].
-	Partial        bool
+	Partial bool
+	// Stdout must make JSON inert, as a [clip.InertWriter] does.
 	Stdout, Stderr io.Writer
 	Version        string
 }
@@ -61,7 +61,7 @@ func Run(ctx context.Context, a *rein.Agent, prompt string, o Options) int {
 	case o.Format != Text:
 	case a.Tool(goal.AnswerTool) != nil: // a program reads this: the JSON, or nothing
 		if outcome.Reason == agent.Completed && tally.Structured != nil {
-			p.write([]byte(inertJSON(tally.Structured) + "\n"))
+			p.write([]byte(string(tally.Structured) + "\n"))
 		}
 	case answer != "" && len(outcome.Reply.Calls()) == 0:
 		p.write([]byte(clip.Inert(answer) + "\n"))
@@ -115,18 +115,4 @@ func (p *printer) write(b []byte) {
 // say writes a line to standard error.
 func (p *printer) say(format string, args ...any) {
 	fmt.Fprintln(p.Stderr, clip.Inert(fmt.Sprintf(format, args...)))
-}
-
-// inertJSON is [clip.Inert] for compact JSON, whose value must not change: it
-// writes escapes in place of stand-ins.
-func inertJSON(value json.RawMessage) string {
-	var out strings.Builder
-	for _, r := range string(value) {
-		if r > '~' && clip.Inert(string(r)) != string(r) {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
 }

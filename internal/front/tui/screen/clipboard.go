@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"rein/internal/clip"
 )
 
 // clipboard is a way to reach the desktop's clipboard.
@@ -31,8 +33,10 @@ func clipboards() []clipboard {
 const clipboardTimeout = 2 * time.Second
 
 // Copy puts s on the clipboard: through the terminal, which also works over
-// ssh, and through the desktop's program, for terminals that refuse.
+// ssh, and through the desktop's program, for terminals that refuse. It is
+// made inert, since it may be pasted into a terminal.
 func Copy(s string) {
+	s = clip.Inert(s)
 	_, _ = os.Stdout.WriteString(ansi.SetSystemClipboard(s)) // no way says whether it worked
 	go func() {
 		ctx, cancel := context.WithTimeout(context.Background(), clipboardTimeout)

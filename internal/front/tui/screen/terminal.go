@@ -72,7 +72,7 @@ func (t *Terminal) Take() error {
 		_ = term.Restore(int(os.Stdin.Fd()), saved) // fails only if the terminal has gone
 	}
 	t.Measure()
-	t.Send(modesOn + pushKeys + ansi.RequestBackgroundColor)
+	t.send(modesOn + pushKeys + ansi.RequestBackgroundColor)
 	return t.read()
 }
 
@@ -108,7 +108,7 @@ func (t *Terminal) read() error {
 // awaitAnswers reads on until all that the terminal has sent us is in, or it
 // would reach the shell as typing. Every terminal answers this, and in order.
 func (t *Terminal) awaitAnswers(gone <-chan struct{}) {
-	t.Send(ansi.RequestPrimaryDeviceAttributes)
+	t.send(ansi.RequestPrimaryDeviceAttributes)
 	for limit := time.After(2 * time.Second); ; {
 		select {
 		case event := <-t.Events:
@@ -129,7 +129,7 @@ func (t *Terminal) Release(lines []text.Line) {
 		return
 	}
 	t.Inline(lines, Frame{})
-	t.Send(popKeys + modesOff)
+	t.send(popKeys + modesOff)
 	if t.stopReading != nil {
 		t.stopReading()
 	}
@@ -146,8 +146,8 @@ func (t *Terminal) Measure() {
 	t.Width, t.Height, t.full, t.live.stale = width, height, nil, true
 }
 
-// Send writes a sequence that draws nothing.
-func (t *Terminal) Send(sequence string) {
+// send writes a sequence that draws nothing.
+func (t *Terminal) send(sequence string) {
 	_, _ = os.Stdout.WriteString(sequence) // the reader reports a terminal that has gone
 }
 
@@ -166,7 +166,7 @@ func (t *Terminal) end(f Frame) {
 		t.out.WriteString(ansi.ShowCursor)
 	}
 	t.out.WriteString(ansi.ResetModeSynchronizedOutput)
-	_, _ = t.out.WriteTo(os.Stdout) // as in Send
+	_, _ = t.out.WriteTo(os.Stdout) // as in send
 }
 
 // encode returns the rows of a frame.
@@ -181,7 +181,7 @@ func (t *Terminal) encode(f Frame) []string {
 // Alert rings the bell, and shows a desktop notice in the terminals that are known to have them.
 func (t *Terminal) Alert(why string) {
 	if slices.Contains([]string{"iTerm.app", "WezTerm", "ghostty"}, os.Getenv("TERM_PROGRAM")) || os.Getenv("TERM") == "xterm-kitty" {
-		t.Send(ansi.Notify(clip.Inert(clip.Line(why, 200))))
+		t.send(ansi.Notify(clip.Inert(clip.Line(why, 200))))
 	}
-	t.Send("\a")
+	t.send("\a")
 }

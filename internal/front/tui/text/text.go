@@ -47,7 +47,7 @@ type Span struct {
 }
 
 // Of returns text in the style s.
-func (s Style) Of(text string) Span { return Span{clip.Inert(strings.ToValidUTF8(text, "\uFFFD")), s} }
+func (s Style) Of(text string) Span { return Span{clip.Inert(text), s} }
 
 // Line is one row of the screen.
 type Line struct {
