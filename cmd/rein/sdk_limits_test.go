@@ -21,10 +21,9 @@ func TestSDKRunsWithoutOptionsThatBearOnNoRight(tt *testing.T) {
 func TestSDKSandboxOption(tt *testing.T) {
 	t := newTrial(tt)
 	for want, settings := range map[string]string{
-		"bypassPermissions has no sandbox": `{"sandbox":{"enabled":true},"permissions":{"defaultMode":"bypassPermissions"}}`,
-		"no sandbox is in force":           `{"sandbox":{"enabled":true,"failIfUnavailable":true,"backend":"none"}}`,
-		"sandbox.filesystem.deny":          `{"sandbox":{"filesystem":{"deny":[{"path":"a"}]}}}`,
-		"strictAllowlist":                  `{"sandbox":{"network":{"strictAllowlist":true}}}`,
+		"no sandbox is in force":  `{"sandbox":{"enabled":true,"failIfUnavailable":true,"backend":"none"}}`,
+		"sandbox.filesystem.deny": `{"sandbox":{"filesystem":{"deny":[{"path":"a"}]}}}`,
+		"strictAllowlist":         `{"sandbox":{"network":{"strictAllowlist":true}}}`,
 	} {
 		h := t.sdk(llmtest.Steps(), "--settings", settings)
 		t.has(h.control("initialize", args{}).Get("error").Str, want)

@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"unicode"
+	"unicode/utf8"
 
 	"rein/agent"
 	"rein/internal/config"
@@ -145,8 +145,9 @@ func Input(q agent.Question) json.RawMessage {
 	if json.Unmarshal(q.Input, &in) != nil || json.Unmarshal(in["file_path"], &given) != nil || filepath.IsAbs(given) {
 		return q.Input
 	}
-	path, _, _ := strings.Cut(q.Detail, "\n") // which the gate has made inert
-	if !filepath.IsAbs(path) || strings.ContainsFunc(given, unicode.IsControl) || strings.HasPrefix(q.Tool, "mcp__") {
+	path, _, _ := strings.Cut(q.Detail, "\n")
+	standIn := func(r rune) bool { return r == utf8.RuneError || '␀' <= r && r < '␠' } // then the real name is not known
+	if !filepath.IsAbs(path) || filepath.Base(path) != filepath.Base(given) || strings.ContainsFunc(path, standIn) {
 		return q.Input
 	}
 	in["file_path"] = jsonx.Encode(path)

@@ -5,12 +5,14 @@ package messages
 import (
 	"cmp"
 	"maps"
+	"strings"
 	"sync"
 	"time"
 
 	"rein"
 	"rein/agent"
 	"rein/internal/handle"
+	"rein/internal/provider"
 	"rein/llm"
 	"rein/session"
 )
@@ -61,7 +63,7 @@ func (s *Stream) Show(e agent.Event) {
 	case agent.CallStarted:
 		s.tally.start(what)
 	case llm.Delta:
-		if s.o.Partial && e.Child == nil && what.Type != llm.CallBlock {
+		if s.o.Partial && e.Child == nil {
 			s.extendDraft(what)
 		}
 	case agent.Retrying:
@@ -146,8 +148,24 @@ func (s *Stream) introduce() {
 	s.write("system", Object{
 		"subtype": "init", "cwd": a.Dir(), "model": a.Model().Info().ID, "permissionMode": a.PermissionMode(),
 		"tools": tools, "mcp_servers": servers, "slash_commands": commands, "skills": commands[1:], "agents": agents, "plugins": []string{},
-		"output_style": "default", "claude_code_version": ClaudeCodeVersion, "rein_version": s.o.Version,
+		"apiKeySource": keySource(a.Model()), "output_style": "default", "claude_code_version": ClaudeCodeVersion, "rein_version": s.o.Version,
 	})
+}
+
+// keySource says where the key is from, in Claude Code's words. It has none for another provider's variable.
+func keySource(model llm.Model) string {
+	var name string
+	if m, ok := model.(*provider.Model); ok {
+		_, name = m.Source()
+	}
+	switch {
+	case name == "ANTHROPIC_API_KEY":
+		return name
+	case strings.Contains(name, "rein login"):
+		return "/login managed key"
+	default:
+		return "none"
+	}
 }
 
 // record writes one message for each block of a reply, and one for a tool result.

@@ -36,7 +36,8 @@ func (s *server) ask(ctx context.Context, q agent.Question, from agent.Event) (a
 	if !s.Asks {
 		return agent.Answer{Unattended: true}, nil
 	}
-	request := object{"subtype": "can_use_tool", "tool_name": q.Tool, "input": q.Input, "tool_use_id": cmp.Or(q.CallID, q.ID), "title": q.Title, "decision_reason": q.Detail}
+	input := handle.Input(q)
+	request := object{"subtype": "can_use_tool", "tool_name": q.Tool, "input": input, "tool_use_id": cmp.Or(q.CallID, q.ID), "title": q.Title, "decision_reason": q.Detail}
 	if from.Child != nil {
 		request["agent_id"] = from.Agent
 	}
@@ -60,7 +61,7 @@ func (s *server) ask(ctx context.Context, q agent.Question, from agent.Event) (a
 		return agent.Answer{Text: err.Error()}, nil
 	}
 	switch {
-	case sameInput(q.Input, v.UpdatedInput):
+	case sameInput(input, v.UpdatedInput):
 		return agent.Answer{Keys: []string{cmp.Or(key, q.Choices[0].Key)}}, nil
 	case q.Tool == "ExitPlanMode":
 		return agent.Answer{Keys: []string{"edit"}, Text: cmp.Or(gjson.GetBytes(v.UpdatedInput, "plan").Str, q.Detail)}, nil

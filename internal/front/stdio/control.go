@@ -27,6 +27,8 @@ type request struct {
 	Server               string          `json:"server_name"`
 	ServerName           string          // as mcp_reconnect spells it
 	Message              json.RawMessage // for an MCP server
+	Prompt               string          `json:"user_message_id"`
+	DryRun               bool            `json:"dry_run"`
 }
 
 func (s *server) takeRequest(line []byte, fault error) {
@@ -90,10 +92,14 @@ func (s *server) control(r request) (object, error) {
 		}
 		return object{}, err
 	case "set_max_thinking_tokens":
-		s.notify(NoEffect + r.Subtype)
+		s.notify(noEffect + r.Subtype)
 		return object{}, nil
 	case "stop_task":
 		return object{}, s.agent.StopJob(r.TaskID)
+	case "rewind_files":
+		return s.rewindFiles(r)
+	case "get_context_usage":
+		return s.contextUsage()
 	case "mcp_status":
 		return object{"mcpServers": s.serverStates()}, nil
 	case "mcp_message":
@@ -104,8 +110,8 @@ func (s *server) control(r request) (object, error) {
 		deliver(r.Message)
 		return object{}, nil
 	default:
-		return nil, fmt.Errorf("rein has no control request %q. It has initialize, interrupt, set_permission_mode, set_model, stop_task, mcp_status, mcp_reconnect and mcp_message",
-			clip.Head(r.Subtype, 100))
+		return nil, fmt.Errorf("rein has no control request %q. It has initialize, interrupt, set_permission_mode, set_model, stop_task, "+
+			"rewind_files, get_context_usage, mcp_status, mcp_reconnect and mcp_message", clip.Head(r.Subtype, 100))
 	}
 }
 

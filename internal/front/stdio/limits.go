@@ -65,7 +65,7 @@ func readSandbox(settings string) (box sandbox, err error) {
 	if gjson.Valid(settings) {
 		box.Result = gjson.Get(settings, "sandbox")
 	}
-	for _, key := range []string{"filesystem.deny", "filesystem.ask", "network.deny", "network.ask", "credentials.files", "credentials.envVars"} {
+	for _, key := range []string{"filesystem.deny", "filesystem.ask", "network.deny", "network.ask", "credentials.files"} {
 		if len(box.Get(key).Array()) > 0 {
 			return box, fmt.Errorf("rein cannot apply sandbox.%s: use filesystem.denyRead, filesystem.denyWrite and network.deniedDomains", key)
 		}
@@ -91,8 +91,6 @@ func (box sandbox) mechanism() agent.Mechanism {
 func (box sandbox) hold(ctx context.Context, a *rein.Agent) error {
 	switch mode := permission.Mode(a.PermissionMode()); {
 	case !box.Get("enabled").Bool():
-	case mode == permission.Bypass:
-		return errors.New("sandbox.enabled is set, but bypassPermissions has no sandbox in rein: leave the mode out, and commands run in the sandbox without asking")
 	case box.Get("failIfUnavailable").Bool() && !a.Sandboxed(ctx):
 		return errors.New("sandbox.failIfUnavailable is set, and no sandbox is in force: rein doctor says why")
 	case mode == permission.Sandbox && box.forbids("autoAllowBashIfSandboxed"):

@@ -10,6 +10,7 @@ import (
 	"rein/agent"
 	"rein/internal/front/messages/host"
 	"rein/llm"
+	"rein/session"
 )
 
 // prompt is a message of type user.
@@ -35,6 +36,11 @@ func (s *server) takePrompt(line []byte, fault error) {
 	fields := object{}
 	if p.UUID != "" {
 		fields["user_message_uuid"] = p.UUID
+	} else if s.Replay {
+		p.UUID = session.NewID()
+	}
+	if p.UUID != "" {
+		in.Records = append(in.Records, named.New(promptName{p.UUID, s.agent.ID()}))
 	}
 	turn := s.newTurn(fields)
 	turn.Input, turn.Refusal = in, fault
@@ -67,14 +73,9 @@ func (s *server) newTurn(fields object) *host.Turn {
 }
 
 func (s *server) replay(p prompt) {
-	if !s.Replay {
-		return
+	if s.Replay {
+		s.stream.Send("user", object{"message": object{"role": llm.User, "content": p.Message.Content}, "parent_tool_use_id": nil, "isReplay": true, "uuid": p.UUID})
 	}
-	fields := object{"message": object{"role": llm.User, "content": p.Message.Content}, "parent_tool_use_id": nil, "isReplay": true}
-	if p.UUID != "" {
-		fields["uuid"] = p.UUID
-	}
-	s.stream.Send("user", fields)
 }
 
 func readPrompt(line []byte) (p prompt, in agent.Input, err error) {

@@ -143,7 +143,7 @@ func (s *server) open(request []byte) error {
 	}
 	s.news.mode = a.PermissionMode()
 	if idle := slices.Concat(s.Idle, u.unknown); len(idle) > 0 {
-		s.notify(NoEffect + strings.Join(idle, ", "))
+		s.notify(noEffect + strings.Join(idle, ", "))
 	}
 	s.servers = map[string]func(json.RawMessage){}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(u.servers))) {

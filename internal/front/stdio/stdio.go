@@ -152,8 +152,8 @@ func (s *server) complain(fault error) {
 
 func (s *server) say(text string) { fmt.Fprintln(s.Stderr, "rein:", clip.Inert(text)) }
 
-// NoEffect starts the notice of options that rein passes over.
-const NoEffect = "These options have no effect in rein: "
+// noEffect starts the notice of options that rein passes over.
+const noEffect = "These options have no effect in rein: "
 
 // notify tells the host of something that its user should know.
 func (s *server) notify(text string) {

@@ -125,7 +125,8 @@ test("several turns, with an interrupt and a change of model and mode", limit, a
   await q.setPermissionMode("plan");
   await say(order("Write", { file_path: "a", content: "1" }));
   assert.match(await result(), /Not run/);
-  await assert.rejects(q.rewindFiles(crypto.randomUUID()), /no control request/);
+  await assert.rejects(q.rewindFiles(crypto.randomUUID()), /no user message/);
+  assert.ok((await q.getContextUsage()).totalTokens > 0);
   await writer.close();
   for await (const m of q) assert.notEqual(m.type, "result");
 });

@@ -42,7 +42,7 @@ class Host(unittest.IsolatedAsyncioTestCase):
         async def permit(name: str, given: dict[str, Any], _: sdk.ToolPermissionContext) -> sdk.PermissionResult:
             if name == "AskUserQuestion":
                 return sdk.PermissionResultAllow(updated_input={**given, "answers": {"Which?": "B"}})
-            if given["file_path"] == "no":
+            if given["file_path"].endswith("/no"):
                 return sdk.PermissionResultDeny(message="not that one")
             return sdk.PermissionResultAllow()
 

@@ -13,6 +13,8 @@ import (
 const (
 	// maxUnsent is how many bytes a host may fall behind.
 	maxUnsent = 128 << 20
+	// lead is how far [output.Pace] lets a writer get ahead of the host.
+	lead = maxUnsent / 8
 	// lastWords is how long the host has to read the rest, once rein is told to end.
 	lastWords = 500 * time.Millisecond
 )
@@ -65,6 +67,18 @@ func (o *output) send() {
 func (o *output) fail(cause error) {
 	o.unsent, o.failed = nil, fmt.Errorf("the output cannot be written: %w", cause)
 	o.broken(o.failed)
+}
+
+// Pace waits for a host that has fallen far behind. It is for a writer that has
+// much to say and all of it at hand, and would otherwise pass maxUnsent.
+func (o *output) Pace(ctx context.Context) error {
+	o.writing.Lock()
+	behind := len(o.unsent) > lead
+	o.writing.Unlock()
+	if behind {
+		return o.Flush(ctx)
+	}
+	return nil
 }
 
 // Flush waits until all is written, or until a moment after ctx has ended.

@@ -74,6 +74,17 @@ func (turn *Turn) interrupt() {
 	}
 }
 
+// Between calls do while no turn can begin, unless the agent is at work, and reports whether it has.
+func (t *Turns) Between(a *rein.Agent, do func()) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.queue) > 0 || isWorking(a) {
+		return false
+	}
+	do()
+	return true
+}
+
 // Finish has Serve return once no turn waits and no agent works in the background.
 func (t *Turns) Finish() { t.change(func() { t.finishing = true }) }
 
