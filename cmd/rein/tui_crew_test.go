@@ -194,3 +194,21 @@ func TestTUIRunsTheCrewsSubcommands(tt *testing.T) {
 		p.lacks(s.see(step[1]), "␛", "unknown command")
 	}
 }
+
+func TestTUIKeepsTheTaskTreeUpToDate(tt *testing.T) {
+	t := newTrial(tt)
+	goOn := make(chan bool)
+	defer close(goOn)
+	s := tuiOpen(t, func(r *llmtest.Request) llmtest.Reply {
+		if r.N > 0 {
+			<-goOn
+		}
+		return llmtest.Steps(
+			llmtest.Use(call("TaskCreate", args{"subject": "Dig", "description": "."}), call("TaskCreate", args{"subject": "Plant", "description": "."})),
+			llmtest.Use(call("TaskUpdate", args{"taskId": "1", "status": "completed"}), call("TaskUpdate", args{"taskId": "2", "addBlockedBy": []string{"1"}})),
+		)(r)
+	}, "go")
+	s.see("○ #1 [pending] Dig", "○ #2 [pending] Plant")
+	goOn <- true
+	t.lacks(s.see("✓ #1 [completed] Dig", "○ └─ #2 [pending] Plant"), "○ #1")
+}

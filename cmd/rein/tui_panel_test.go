@@ -38,11 +38,25 @@ func TestTUIShowsAllOfALongCommand(tt *testing.T) {
 	t := newTrial(tt)
 	s := tuiOpen(t, llmtest.Steps(llmtest.Use(bash(tuiLines("touch f%d", 25)))), "--permission-mode", "default", "go")
 	s.see("┃ touch f1\n", "lines 1-")
+	s.see("a yes waits for the end")
+	s.press("1")
+	s.see("read to the end before a yes")
 	s.press("\x1b[6~")
 	s.see("┃ touch f25\n")
-	s.press(tuiEsc)
-	s.idle("Interrupted")
+	s.press("1", strings.Repeat("\x1b[6~", 5))
+	s.see(" answers")
 	equal(t, t.exists("f1"), false)
+	s.answer("1")
+	s.idle("done")
+	equal(t, t.exists("f25"), true)
+}
+
+func TestTUITakesANoToWhatHasNotBeenRead(tt *testing.T) {
+	t := newTrial(tt)
+	s := tuiOpen(t, llmtest.Steps(llmtest.Use(call("Write", args{"file_path": "a", "content": tuiLines("%d", 50)}))), "--permission-mode", "default", "go")
+	s.see("a yes waits for the end", "4 No")
+	s.press("4")
+	s.idle("✗ Write", "done")
 }
 
 func TestTUIAnswersTheModelAndEditsItsPlan(tt *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"rein/internal/config"
 	"rein/internal/front/tui/text"
 	"rein/internal/front/tui/transcript"
+	"rein/internal/handle"
 	"rein/internal/workspace/undo"
 	"rein/internal/workspace/undo/tree"
 )
@@ -30,7 +31,7 @@ func changesOf(ctx context.Context, cfg *config.Config, session string) (changes
 	}
 	defer history.Close()
 	ws := cfg.Workspace()
-	for _, c := range inForce(history, session) {
+	for _, c := range handle.InForce(history, session, 0) {
 		plan, err := history.Undo(ctx, undo.Request{ID: c.ID})
 		if err != nil {
 			return nil, err
@@ -52,13 +53,6 @@ func changesOf(ctx context.Context, cfg *config.Config, session string) (changes
 		changes = append(changes, ch)
 	}
 	return changes, nil
-}
-
-// inForce returns the checkpoints of a session that have changed files, and are not undone.
-func inForce(history *undo.History, session string) []*undo.Checkpoint {
-	return slices.DeleteFunc(slices.Clone(history.Checkpoints), func(c *undo.Checkpoint) bool {
-		return c.Session != session || c.Files.Undone || len(c.Files.Paths()) == 0
-	})
 }
 
 // patchSince returns what this session has changed from a prompt on, or the start of that.
@@ -91,7 +85,7 @@ func (u *ui) diff(string) {
 		return
 	}
 	defer history.Close()
-	if len(inForce(history, u.agent.ID())) == 0 {
+	if len(handle.InForce(history, u.agent.ID(), 0)) == 0 {
 		u.say("This session has changed no file.")
 	} else {
 		u.show(transcript.Patch, "diff", u.agent.ID())

@@ -2,23 +2,39 @@ package tui
 
 import (
 	"cmp"
+	"context"
+	"math"
 	"slices"
 	"strings"
 	"unicode"
 
+	"rein"
 	"rein/internal/handle"
-	"rein/internal/window/skill"
 )
 
 // menu offers ways to finish the /command or the @file before the caret.
 type menu struct {
 	list
 	word string // what it would replace, or ""
-	// source is found when the word is begun, and is nil until that is done.
-	source *[]item
+	// source is found when the word is begun, and grows as that is done.
+	source *[]completion
+	stop   context.CancelFunc // ends the finding
 }
 
-const menuRows = 8
+type completion struct {
+	label, hint, detail string
+	lower               string // the label, as it is searched
+}
+
+func newCompletion(label, hint, detail string) completion {
+	return completion{label, hint, detail, strings.ToLower(label)}
+}
+
+const (
+	menuRows = 8
+	// menuItems is how many of the best matches are on offer.
+	menuItems = 200
+)
 
 // complete brings the menu up to date with the draft.
 func (u *ui) complete() {
@@ -35,77 +51,107 @@ func (u *ui) complete() {
 		return
 	}
 	if word == "" || m.word == "" || word[0] != m.word[0] {
+		if m.stop != nil {
+			m.stop()
+		}
 		*m = menu{}
 	}
 	if m.word = word; word != "" && m.source == nil {
-		m.source = new([]item)
-		u.findCompletions(word[0], m.source)
+		u.findCompletions(word[0])
 	}
 	m.rank()
 }
 
-func (u *ui) findCompletions(kind byte, source *[]item) {
-	a, cfg := u.agent, u.cfg
-	if kind == '/' {
+func (u *ui) findCompletions(kind byte) {
+	a, source := u.agent, new([]completion)
+	if u.menu.source = source; kind == '/' {
 		for _, c := range commands() {
-			*source = append(*source, item{label: "/" + c.name, hint: c.hint, detail: c.about})
+			*source = append(*source, newCompletion("/"+c.name, c.hint, c.about))
 		}
 	}
-	find := func(slow func() []item) {
+	if a == nil {
+		return
+	}
+	var ctx context.Context
+	ctx, u.menu.stop = context.WithCancel(u.life)
+	finders := []func(context.Context, *rein.Agent) []completion{fileCompletions}
+	if kind == '/' {
+		finders = append(finders[:0], skillCompletions, promptCompletions)
+	}
+	for _, find := range finders {
 		u.background(func() func() {
-			items := slow()
+			found := find(ctx, a)
 			return func() {
-				if *source = append(*source, items...); u.menu.source == source && len(items) > 0 {
+				if *source = append(*source, found...); u.menu.source == source && len(found) > 0 {
 					u.menu.rank()
 				}
 			}
 		})
 	}
-	if life := u.life; kind == '/' && a != nil {
-		find(func() (items []item) {
-			for _, server := range mcpServers(life, a) {
-				for _, p := range server.Prompts {
-					items = append(items, item{label: "/" + p.Name, hint: p.Hint, detail: p.Description})
-				}
-			}
-			return items
-		})
-	}
-	find(func() (items []item) {
-		if kind == '/' {
-			for _, s := range skill.List(cfg) {
-				if c, _ := findCommand("/" + s.Name); c == nil && s.ForUser && s.Problem == nil {
-					items = append(items, item{label: "/" + s.Name, hint: s.Hint, detail: s.Description})
-				}
-			}
-		} else if a != nil {
-			for _, path := range handle.Of(a).Files(u.ctx) {
-				items = append(items, item{label: path})
-			}
-		}
-		return items
-	})
 }
 
+func fileCompletions(ctx context.Context, a *rein.Agent) []completion {
+	paths := handle.Of(a).Files(ctx)
+	found := make([]completion, len(paths))
+	for i, path := range paths {
+		found[i] = newCompletion(path, "", "")
+	}
+	return found
+}
+
+func skillCompletions(_ context.Context, a *rein.Agent) (found []completion) {
+	for _, s := range handle.Of(a).Commands() {
+		if c, _ := findCommand("/" + s.Name); c == nil {
+			found = append(found, newCompletion("/"+s.Name, s.Hint, s.Description))
+		}
+	}
+	return found
+}
+
+func promptCompletions(ctx context.Context, a *rein.Agent) (found []completion) {
+	for _, server := range mcpServers(ctx, a) {
+		for _, p := range server.Prompts {
+			found = append(found, newCompletion("/"+p.Name, p.Hint, p.Description))
+		}
+	}
+	return found
+}
+
+// rank keeps only the best matches so far, so it sorts no more than twice what it offers.
 func (m *menu) rank() {
 	if m.list = (list{}); m.word == "" {
 		return
 	}
 	type match struct{ index, cost int }
-	var matches []match
-	query := strings.ToLower(m.word[1:])
-	for i, it := range *m.source {
-		// Enter runs a command, so only one that starts as typed will do.
-		if name := strings.ToLower(it.label); m.word[0] == '/' && strings.HasPrefix(name[1:], query) {
-			matches = append(matches, match{i, min(1, len(name)-len(m.word))})
-		} else if cost, ok := fuzzy(name, query); ok && m.word[0] == '@' {
-			matches = append(matches, match{i, cost})
+	var best []match
+	worst, query := math.MaxInt, strings.ToLower(m.word[1:])
+	trim := func() {
+		if slices.SortFunc(best, func(a, b match) int { return cmp.Or(a.cost-b.cost, a.index-b.index) }); len(best) > menuItems {
+			best, worst = best[:menuItems], best[menuItems-1].cost
 		}
 	}
-	slices.SortFunc(matches, func(a, b match) int { return cmp.Or(a.cost-b.cost, a.index-b.index) })
-	for _, match := range matches[:min(len(matches), 200)] {
-		m.items = append(m.items, (*m.source)[match.index])
+	costOf := fuzzy
+	if m.word[0] == '/' {
+		costOf = commandCost
 	}
+	for i, c := range *m.source {
+		if cost, ok := costOf(c.lower, query); ok && cost < worst {
+			if best = append(best, match{i, cost}); len(best) == 2*menuItems {
+				trim()
+			}
+		}
+	}
+	trim()
+	for _, match := range best {
+		c := (*m.source)[match.index]
+		m.items = append(m.items, item{label: c.label, hint: c.hint, detail: c.detail})
+	}
+}
+
+// commandCost takes only a command that starts as typed, since Enter runs it. The very one comes first.
+func commandCost(command, query string) (cost int, ok bool) {
+	rest, ok := strings.CutPrefix(command[1:], query)
+	return min(1, len(rest)), ok
 }
 
 // fuzzy reports whether path has the characters of query in order, and at what

@@ -13,7 +13,6 @@ import (
 
 	"rein"
 	"rein/agent"
-	"rein/internal/crew/board"
 	"rein/internal/front/tui/text"
 	"rein/internal/front/tui/transcript"
 	"rein/internal/handle"
@@ -79,38 +78,6 @@ func count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprint(n, " ", noun, "s")
-}
-
-func (u *ui) tasks(args string) {
-	if args != "" {
-		u.show(transcript.Printed, append([]string{"tasks"}, words(args)...)...)
-		return
-	}
-	a := u.agent
-	u.background(func() func() {
-		tree, err := handle.Of(a).Tasks(u.ctx)
-		return func() {
-			switch {
-			case u.report(err):
-			case len(tree) == 0:
-				u.say(`There are no tasks. /tasks add "…" makes one.`)
-			default:
-				u.transcript.Add(taskTree(tree))
-			}
-		}
-	})
-}
-
-func taskTree(tree []board.Node) transcript.Block {
-	styles := map[string]text.Style{"completed": text.Dim, "in_progress": text.Bold, "failed": text.Bad}
-	return func(width int, _ bool) (lines []text.Line) {
-		for _, node := range tree {
-			branches := text.Fit(width/2, text.Dim.Of("  "+node.Branches))
-			hang := text.Width(branches...)
-			lines = append(lines, text.Hang(text.Wrap(width-hang, styles[string(node.Status)].Of(node.String())), branches, []text.Span{text.Spaces(hang)})...)
-		}
-		return lines
-	}
 }
 
 func (u *ui) cron(args string) {

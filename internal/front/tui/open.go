@@ -45,7 +45,8 @@ func (u *ui) begin() (err error) {
 }
 
 func (u *ui) configure() error {
-	cfg, err := config.Load(config.Options{Dir: u.Agent.Dir, Env: u.Agent.Env, Settings: u.Agent.Settings, Trust: u.Agent.Trust})
+	o := u.Agent
+	cfg, err := config.Load(config.Options{Dir: o.Dir, Env: o.Env, Settings: o.Settings, Trust: o.Trust, Only: config.Only{Sources: o.SettingSources}})
 	if err == nil {
 		u.cfg = cfg
 	}
@@ -72,7 +73,7 @@ func (u *ui) chooseDisplay() (display, error) {
 
 func (u *ui) trustPanel(grants []config.Grant) *panel {
 	return &panel{
-		title: "Trust this folder's own settings?",
+		title: "Trust this folder's own settings?", unread: true, no: "no",
 		body: func(width int, _ bool) []text.Line {
 			lines := text.Wrap(width, text.Plain.Of("These can run commands, widen what rein may do or redirect its requests. They have no effect until you trust them."))
 			for _, g := range grants {
@@ -131,7 +132,7 @@ func (u *ui) open(o rein.Options) error {
 	notices, closeErr := u.closeAgent()
 	info := a.Model().Info()
 	u.conversation = conversation{agent: a, transcript: u.newTranscript(), fresh: !o.Continue && o.Resume == "", model: info.ID, window: info.Window}
-	u.standby, u.family = standby{}, family{}
+	u.standby, u.family, u.taskWatch = standby{}, family{}, taskWatch{}
 	u.life, u.endLife = context.WithCancel(u.ctx)
 	for r, err := range session.Read(a.LogPath()) {
 		if !u.report(err) {

@@ -26,6 +26,9 @@ type panel struct {
 	refuse func()
 	asker  *child // nil unless one asks
 	holds  bool   // news does not wake the agent while it is open
+	// unread holds back each choice but no, until the end of the body has been in view.
+	unread bool
+	no     string
 
 	shown   time.Time
 	chosen  bool // the user has turned to it from the draft
@@ -143,6 +146,8 @@ func (u *ui) choose(i int) {
 	switch p.at = i; {
 	case i == len(p.choices):
 		p.writing, p.chosen = true, true
+	case p.heldBack(i):
+		u.hint = readOn
 	case !p.many:
 		u.answer(agent.Answer{Keys: []string{p.choices[i].Key}})
 	case slices.Contains(p.picked, p.choices[i].Key):
@@ -182,5 +187,13 @@ func (u *ui) answer(a agent.Answer) {
 // scroll reports whether the body is too long to show at once.
 func (p *panel) scroll(by int) bool {
 	p.top = max(0, min(p.top+by, p.rows-p.room))
+	p.unread = p.unread && (p.rows == 0 || p.top+p.room < p.rows)
 	return p.rows > p.room
+}
+
+const readOn = "read to the end before a yes: pgdn"
+
+// heldBack reports whether a choice would approve what has not been shown.
+func (p *panel) heldBack(i int) bool {
+	return p.unread && p.rows > p.room && i < len(p.choices) && p.choices[i].Key != p.no
 }

@@ -80,6 +80,8 @@ func (p *panel) keys(armed, drafting bool) string {
 		return "tab turns to the question"
 	case !armed:
 		return ""
+	case p.unread && p.rows > p.room:
+		return "a yes waits for the end · pgdn"
 	case p.many:
 		return fmt.Sprintf("1-%d picks · enter answers", len(p.choices))
 	default:

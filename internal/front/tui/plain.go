@@ -93,6 +93,11 @@ func (p *plain) draw() {
 	p.print(p.shown().Unprinted())
 	p.printCrew()
 	p.news("todos", p.todos.String())
+	for _, task := range p.liveTasks() {
+		line := strings.TrimLeft(task.Content, "│├└─ ")
+		number, _, _ := strings.Cut(line, " ")
+		p.news("task "+number, line)
+	}
 	p.news("hint", p.hint)
 	if command := p.shown().Command(); command != "" {
 		p.news("command", "Running: "+command)

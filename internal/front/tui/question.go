@@ -31,6 +31,7 @@ func (u *ui) question(q agent.Question) *panel {
 	p := &panel{title: q.Title, choices: slices.Clone(q.Choices), many: q.Many, questionID: q.ID, words: agent.Choice{Label: "Something else…"}}
 	if n := len(p.choices) - 1; n >= 0 && q.Tool != "AskUserQuestion" { // the last is the no
 		p.words, p.choices[n].Detail = agent.Choice{Key: p.choices[n].Key, Label: "No, and say why…"}, ""
+		p.no, p.unread = p.choices[n].Key, q.Tool != "ExitPlanMode" // a plan allows no call
 	}
 	switch change := handle.Of(a).Change(q); {
 	case change.Path != "":

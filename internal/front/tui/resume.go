@@ -33,7 +33,7 @@ func (u *ui) pickSession(picked func(id string)) {
 			if _, first, _ := entry.Peek(); first != "" && entry.ID != current { // a damaged one is left to rein sessions
 				items = append(items, item{
 					label: clip.Line(first, 400), detail: ago(entry.Updated) + " · " + clip.Head(entry.ID, 8),
-					preview: previewSession(entry.Path), pick: func() { picked(entry.ID) },
+					preview: u.previewSession(entry.Path), pick: func() { picked(entry.ID) },
 				})
 			}
 		}
@@ -41,20 +41,38 @@ func (u *ui) pickSession(picked func(id string)) {
 	})
 }
 
-// previewSession shows the last exchange.
-func previewSession(path string) transcript.Block {
+// previewSession shows the last exchange. The log is read once, and not while keys wait.
+func (u *ui) previewSession(path string) transcript.Block {
+	var shown transcript.Block
 	return func(width int, _ bool) []text.Line {
-		var asked, answered string
-		for r, err := range session.Read(path) {
-			switch {
-			case err != nil:
-				return transcript.Failure(err.Error())(width, false)
-			case r.From == session.FromUser && r.Message.Text() != "":
-				asked, answered = r.Message.Text(), ""
-			case r.From == session.FromModel && r.Message.Text() != "":
-				answered = r.Message.Text()
-			}
+		if shown == nil {
+			shown = transcript.Notice("…")
+			u.background(func() func() {
+				last := lastExchange(path)
+				return func() {
+					if shown = last; u.picker != nil {
+						u.picker.previewed = nil
+					}
+				}
+			})
 		}
+		return shown(width, false)
+	}
+}
+
+func lastExchange(path string) transcript.Block {
+	var asked, answered string
+	for r, err := range session.Read(path) {
+		switch {
+		case err != nil:
+			return transcript.Failure(err.Error())
+		case r.From == session.FromUser && r.Message.Text() != "":
+			asked, answered = r.Message.Text(), ""
+		case r.From == session.FromModel && r.Message.Text() != "":
+			answered = r.Message.Text()
+		}
+	}
+	return func(width int, _ bool) []text.Line {
 		return slices.Concat(transcript.Prompt(clip.Line(asked, width))(width, false), transcript.Markdown(clip.Head(answered, 2000))(width, false))
 	}
 }

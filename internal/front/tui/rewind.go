@@ -10,6 +10,7 @@ import (
 	"rein/internal/clip"
 	"rein/internal/front/tui/text"
 	"rein/internal/front/tui/transcript"
+	"rein/internal/handle"
 	"rein/session"
 )
 
@@ -33,8 +34,13 @@ func (u *ui) rewind(string) {
 	cfg, id, prompts := u.cfg, u.agent.ID(), slices.Clone(u.prompts)
 	u.pick("Rewind to before", func() (items []item, err error) {
 		changes, err := changesOf(u.ctx, cfg, id)
+		slices.SortStableFunc(changes, func(a, b change) int { return b.seq - a.seq })
+		end := 0
 		for _, p := range slices.Backward(prompts) {
-			since := slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return c.seq < p.seq })
+			for end < len(changes) && changes[end].seq >= p.seq {
+				end++
+			}
+			since := changes[:end]
 			detail := ago(p.time)
 			if n := len(since) - 1; n >= 0 && since[n].seq == p.seq {
 				detail += " · " + strings.Join(since[n].files[:min(len(since[n].files), 10)], ", ")
@@ -125,7 +131,7 @@ func (u *ui) travel(steps [][]string, seq int, arrived func(rewound)) {
 				u.transcript.Add(transcript.Printed(output))
 			}
 			if back.seq < 0 && back.undone > 0 {
-				u.agent.Tell("rewind", "The user has put files back to another point in this session. Read a file again before you rely on it:\n"+clip.Head(output, 2000))
+				handle.TellRewound(u.agent.Agent, output)
 			}
 			if !u.report(err) || back.undone > 0 {
 				arrived(back)

@@ -141,7 +141,7 @@ func viewTodos(list plan.List, width, rows int) (lines []text.Line) {
 		if after := len(list) - top - rows; i == rows-1 && after > 0 {
 			more = text.Dim.Of(fmt.Sprintf("  and %d more", after))
 		}
-		lines = append(lines, text.Row(append(text.Fit(width-text.Width(more), mark, style.Of(clip.Line(todo.Content, 4*width))), more)...))
+		lines = append(lines, text.Row(append(text.Fit(width-text.Width(more), mark, style.Of(strings.ReplaceAll(clip.Head(todo.Content, 4*width), "\n", " "))), more)...))
 	}
 	return lines
 }

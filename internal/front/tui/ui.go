@@ -58,7 +58,8 @@ type ui struct {
 	conversation
 	standby
 	family
-	job *job // nil while idle
+	taskWatch taskWatch
+	job       *job // nil while idle
 	// sent are in the agent's inbox, and queued wait for it to be idle.
 	sent, queued []string
 
@@ -131,6 +132,7 @@ func (u *ui) loop() {
 		u.next()
 		u.survey()
 		u.annotate()
+		u.readTasks()
 		u.complete()
 		// Before drawing, or the change could fall between the two and never show.
 		if wait := u.nextChange(); wait > 0 && arrived != nil {

@@ -3,16 +3,14 @@ package tui
 import (
 	"context"
 	"errors"
-	"net/http"
-	"net/http/httptest"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"rein"
 	"rein/agent"
+	"rein/internal/front/messages/fronttest"
 	"rein/internal/front/tui/transcript"
 )
 
@@ -41,17 +39,7 @@ func TestWordsAreNotCopiedForEachWord(t *testing.T) {
 }
 
 func TestAQuestionGoesWhenItsAskerStops(t *testing.T) {
-	server := httptest.NewServer(http.NotFoundHandler())
-	defer server.Close()
-	u := &ui{ctx: t.Context(), display: new(plain)}
-	u.mail.arrived = make(chan struct{}, 1)
-	u.Agent = rein.Options{Dir: t.TempDir(), PermissionMode: "bypassPermissions", Env: []string{
-		"HOME=" + t.TempDir(), "ANTHROPIC_API_KEY=made-up", "ANTHROPIC_BASE_URL=" + server.URL,
-		"OLLAMA_HOST=" + server.URL, "LLAMA_ARG_PORT=0",
-	}}
-	if err := errors.Join(u.configure(), u.open(u.Agent)); err != nil {
-		t.Fatal(err)
-	}
+	u := opened(t, fronttest.New(t))
 	defer u.agent.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
@@ -60,10 +48,7 @@ func TestAQuestionGoesWhenItsAskerStops(t *testing.T) {
 		_, err := u.agent.Ask(ctx, agent.Question{Title: "Connect?"})
 		ended <- err
 	}()
-	for len(u.panels) == 0 {
-		<-u.mail.arrived
-		u.mail.deliver()
-	}
+	u.await(func() bool { return len(u.panels) > 0 })
 	cancel()
 	if err := <-ended; !errors.Is(err, context.Canceled) {
 		t.Error(err)

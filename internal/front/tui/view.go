@@ -73,6 +73,7 @@ func (u *ui) bottom(width, height int) (v part) {
 	default:
 		v.add(u.activity(width)...)
 		v.add(u.viewCrew(width, min(crewRows, room/3))...)
+		v.add(viewTodos(u.liveTasks(), width, min(todoRows, room/4))...)
 		v.add(viewTodos(u.todos, width, min(todoRows, room/3))...)
 		v.add(u.viewQueue(width)...)
 		v.add(u.menu.view(width, max(1, min(menuRows, room-len(v.lines))))...)

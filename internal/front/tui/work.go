@@ -158,6 +158,7 @@ func (u *ui) restore(lines []string) {
 
 // event shows something that happened in the agent, or in one of its children.
 func (u *ui) event(e agent.Event) {
+	u.taskWatch.happened(e.What)
 	r, _ := e.What.(*session.Record)
 	id, withdrawn := e.What.(agent.Withdrawn)
 	switch q, asks := e.What.(agent.Question); {

@@ -3,7 +3,6 @@ package editor
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -18,15 +17,16 @@ type Editor struct {
 	text   string
 	caret  int
 	killed string
-	undo   []state
+	undo   []edit
 	// folded maps what stands in the text for a big paste to the paste.
 	folded map[string]string
 	width  int // of the last view
 }
 
-type state struct {
-	text  string
-	caret int
+// edit is how to take a change back: old was where the text now has from up to to.
+type edit struct {
+	from, to, caret int
+	old             string
 }
 
 // A paste of more than this is folded.
@@ -98,10 +98,12 @@ func (e *Editor) Paste(s string) {
 const maxUndo = 200
 
 func (e *Editor) replace(from, to int, s string) {
-	s = clip.Inert(strings.ToValidUTF8(s, "\uFFFD"))
+	s = clip.Inert(s)
 	// A word that is being typed is undone as one.
-	if typing := from == to && len(s) <= 4 && s != " " && len(e.undo) > 0 && e.text != ""; !typing {
-		e.undo = append(e.undo[max(0, len(e.undo)-maxUndo):], state{e.text, e.caret})
+	if n := len(e.undo) - 1; from == to && len(s) <= 4 && s != " " && n >= 0 && e.undo[n].to == from && e.text != "" {
+		e.undo[n].to += len(s)
+	} else {
+		e.undo = append(e.undo[max(0, len(e.undo)-maxUndo):], edit{from, from + len(s), e.caret, strings.Clone(e.text[from:to])})
 	}
 	e.text, e.caret = e.text[:from]+s+e.text[to:], from+len(s)
 }
@@ -123,7 +125,8 @@ func (e *Editor) Key(key string) bool {
 		e.Insert(e.killed)
 	case slices.Contains([]string{"ctrl+_", "ctrl+-", "ctrl+/", "ctrl+shift+-"}, key):
 		if n := len(e.undo) - 1; n >= 0 {
-			e.text, e.caret, e.undo = e.undo[n].text, e.undo[n].caret, e.undo[:n]
+			last := e.undo[n]
+			e.text, e.caret, e.undo = e.text[:last.from]+last.old+e.text[last.to:], last.caret, e.undo[:n]
 		}
 	default:
 		return false
@@ -154,7 +157,7 @@ func (e *Editor) motion(key string) (to int, ok bool) {
 	switch key {
 	case "left", "ctrl+b":
 		last := min(1, len(before))
-		for g := displaywidth.StringGraphemes(before[lineStart:]); g.Next(); {
+		for g := displaywidth.StringGraphemes(clip.Tail(before[lineStart:], 1<<10)); g.Next(); {
 			last = len(g.Value())
 		}
 		return e.caret - last, true
@@ -181,7 +184,7 @@ func (e *Editor) motion(key string) (to int, ok bool) {
 // outsideFolds carries a move of the caret on through a folded paste, which is
 // one character, so that no edit can part it from what it stands for.
 func (e *Editor) outsideFolds(to int) int {
-	for label := range maps.Keys(e.folded) {
+	for label := range e.folded {
 		from := max(0, to-len(label)+1)
 		if i := strings.Index(e.text[from:], label); i >= 0 && from+i < to {
 			if to < e.caret {

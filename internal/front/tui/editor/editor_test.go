@@ -1,6 +1,7 @@
 package editor
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"rein/internal/front/tui/text"
 	"rein/internal/proptest"
 )
 
@@ -83,5 +85,57 @@ func TestHistoryKeepsWhatWasTypedOverAnEntry(t *testing.T) {
 	h.Step(e, -1)
 	if h.Step(e, 1); e.Text() != "sent and more" {
 		t.Errorf("got %q", e.Text())
+	}
+}
+
+func TestUndoGoesBackThroughEachText(t *testing.T) {
+	var e Editor
+	e.Set("one")
+	e.Insert(" ")
+	e.Insert("t")
+	e.Insert("wo")
+	e.Key("home")
+	e.Insert("中")
+	e.Key("ctrl+k")
+	for _, want := range []string{"中one two", "one two", "one", ""} {
+		if e.Key("ctrl+_"); e.Text() != want {
+			t.Errorf("got %q, want %q", e.Text(), want)
+		}
+	}
+}
+
+func TestALongDraftLooksAsIfItWereLaidOutWhole(t *testing.T) {
+	var e Editor
+	for i := range 300 {
+		e.Insert(fmt.Sprint("line ", i, strings.Repeat(" 中文", i%9), "\n"))
+	}
+	whole := text.Wrap(20, text.Plain.Of(e.text))
+	for row := len(whole) - 1; row >= 0; row-- {
+		lines, _, y := e.View(20, 12)
+		for i, line := range lines {
+			if want := whole[row-y+i].String(); len(lines) != 12 || line.String() != want {
+				t.Fatalf("at row %d, %d rows show, with %q for %q", row, len(lines), line.String(), want)
+			}
+		}
+		if moved := e.MoveRow(-1); moved != (row > 0) {
+			t.Fatalf("at row %d, moved is %v", row, moved)
+		}
+	}
+}
+
+// BenchmarkKey types, deletes and draws in a draft of many lines, and of one.
+func BenchmarkKey(b *testing.B) {
+	for _, end := range []string{"\n", " "} {
+		for _, size := range []int{10_000, 1_000_000} {
+			b.Run(fmt.Sprintf("%q/%d", end, size), func(b *testing.B) {
+				var e Editor
+				e.Set(strings.Repeat("some words of a long paste, and 中文."+end, size/40))
+				for b.ReportAllocs(); b.Loop(); {
+					e.Insert(" ")
+					e.Key("backspace")
+					e.View(100, 12)
+				}
+			})
+		}
 	}
 }

@@ -1,6 +1,11 @@
 package editor
 
-import "rein/internal/front/tui/text"
+import (
+	"strings"
+
+	"rein/internal/clip"
+	"rein/internal/front/tui/text"
+)
 
 // View returns at most height rows around the caret, and where in them it is.
 // The caret may take one column more than width.
@@ -11,10 +16,23 @@ func (e *Editor) View(width, height int) (lines []text.Line, x, y int) {
 	return lines[top:min(len(lines), top+height)], x, y - top
 }
 
-// layOut also returns where in the text each row starts.
+// near returns the part of the text that can be in view, so that a key costs no
+// more in a long one. Its start moves seldom, and is that of a line unless the
+// line is very long, so the rows break where they did.
+func (e *Editor) near() (from, to int) {
+	step := 32 * max(e.width, 32) // more bytes than a view holds
+	from = len(clip.Head(e.text, max(0, e.caret/step-1)*step))
+	before := clip.Tail(e.text[:from], step)
+	if i := strings.LastIndexByte(before, '\n'); i >= 0 || len(before) == from {
+		from -= len(before) - i - 1
+	}
+	return from, len(clip.Head(e.text, e.caret+step))
+}
+
+// layOut returns the rows near the caret, and where in the text each starts.
 func (e *Editor) layOut() (lines []text.Line, starts []int, x, y int) {
-	lines = text.Wrap(max(e.width, 2), text.Plain.Of(e.text))
-	start := 0
+	start, end := e.near()
+	lines = text.Wrap(max(e.width, 2), text.Plain.Of(e.text[start:end]))
 	for i, line := range lines {
 		if starts = append(starts, start); start <= e.caret {
 			y = i

@@ -86,19 +86,22 @@ func WithSpend(width int, spent string, spans ...text.Span) text.Line {
 }
 
 // News adds something that the agent was told, of which the first line shows until it is expanded.
-func (t *Transcript) News(said string) {
-	first, rest, _ := strings.Cut(strings.TrimSpace(said), "\n")
+func (t *Transcript) News(n agent.News) {
+	line, rest, _ := strings.Cut(strings.TrimSpace(n.Text), "\n")
+	var outcome text.Span
+	if n.Outcome != "" {
+		line, outcome, rest = n.About, text.Dim.Of(": "+n.Outcome+"."), n.Text
+	} else if n.About != "" {
+		line = n.About + ": " + line
+	}
 	mark := text.Accent.Of("← ")
 	t.add(entry{apart: !t.brief, block: func(width int, expanded bool) []text.Line {
 		if expanded {
-			return append(Marked(width, mark, text.Dim.Of(first)), tail(rest, text.Dim, 0, width, true)...)
+			return append(Marked(width, mark, text.Dim.Of(line), outcome), tail(rest, text.Dim, 0, width, true)...)
 		}
-		// Its end says how a job went, so the middle gives way.
-		line, how := clip.Line(first, 4*width), ""
-		if i := strings.LastIndex(first, "): "); i >= 0 && strings.HasPrefix(first, "job-") {
-			line, how = first[:i+1], first[i+1:]
-		}
-		return Marked(width, mark, text.Fit(width-2, append(text.Fit(max(8, width-2-text.Columns(how)), text.Dim.Of(line)), text.Dim.Of(how))...)...)
+		// The line gives way before the outcome does.
+		spans := text.Fit(max(8, width-2-text.Width(outcome)), text.Dim.Of(clip.Line(line, 4*width)))
+		return Marked(width, mark, text.Fit(width-2, append(spans, outcome)...)...)
 	}})
 	t.brief = true
 }
