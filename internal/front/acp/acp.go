@@ -43,6 +43,7 @@ type server struct {
 	editor   capabilities
 	threads  map[string]*thread
 	models   func() []handle.ModelChoice // asked for once
+	listing  listing
 }
 
 // capabilities are the editor's. A member that is not nil is one that it has.

@@ -126,6 +126,13 @@ func (s *server) deleteSession(r request) error {
 // pageSize is how many sessions one answer to session/list has.
 const pageSize = 50
 
+// listing is the sessions of a folder as they were at the first page. The later
+// pages come from it too, so one that is written to meanwhile shifts no other.
+type listing struct {
+	dir     string
+	entries []session.Entry
+}
+
 // listSessions gives the newest first, and none in which nothing was said.
 func (s *server) listSessions(r request) error {
 	var from int
@@ -134,10 +141,14 @@ func (s *server) listSessions(r request) error {
 			return failure(invalidParams, "the cursor is not one that rein gave")
 		}
 	}
-	entries, err := s.stored(r.Params.Cwd)
-	if err != nil {
-		return err
+	if from == 0 || s.listing.dir != r.Params.Cwd || s.listing.entries == nil {
+		entries, err := s.stored(r.Params.Cwd)
+		if err != nil {
+			return err
+		}
+		s.listing = listing{r.Params.Cwd, entries}
 	}
+	entries := s.listing.entries
 	result, page := object{}, []object{}
 	for i := from; i < len(entries); i++ {
 		if len(page) == pageSize {

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -42,7 +43,7 @@ func (s *server) newThread(o rein.Options, replay bool) (t *thread, err error) {
 	}
 	t.id, t.settings = t.agent.ID(), newSettings(t.agent, o)
 	for r, err := range session.Read(t.agent.LogPath()) {
-		if err != nil {
+		if err = cmp.Or(err, s.conn.Pace(s.ctx)); err != nil {
 			return nil, errors.Join(err, t.agent.Close())
 		}
 		t.record(r)

@@ -136,6 +136,10 @@ func (h *hosted) hear(a *rein.Agent, e agent.Event) {
 	case agent.Question:
 		q := questionFor(a, e, what)
 		h.update(func() { h.questions, h.Updated = append(h.questions, q), time.Now().UTC() })
+	case agent.Withdrawn:
+		h.update(func() {
+			h.questions = slices.DeleteFunc(h.questions, func(q question) bool { return q.ID == string(what) })
+		})
 	case agent.Notice:
 		if h.Worktree == "" || !strings.HasSuffix(string(what), "rein worktrees show "+h.Worktree) { // where the work goes is among the facts
 			h.update(func() { h.notice(string(what)) })
@@ -184,14 +188,7 @@ func (h *hosted) hearRecord(a *rein.Agent, e agent.Event, r *session.Record) {
 	}
 	switch {
 	case r.Type == string(agent.Stopped):
-		h.update(func() {
-			h.children = slices.DeleteFunc(h.children, func(c child) bool { return c.ID == e.Agent })
-			h.questions = slices.DeleteFunc(h.questions, func(q question) bool { return q.asker == e.Agent && !q.outlastsRun() })
-		})
-	case r.From == session.FromTool: // a question ends with its call
-		h.update(func() {
-			h.questions = slices.DeleteFunc(h.questions, func(q question) bool { return q.asker == e.Agent && q.CallID == r.Message.Content[0].ID })
-		})
+		h.update(func() { h.children = slices.DeleteFunc(h.children, func(c child) bool { return c.ID == e.Agent }) })
 	case r.Message != nil && e.Child != nil:
 		h.follow(e, "")
 	}

@@ -8,6 +8,7 @@ import (
 
 	"rein"
 	"rein/agent"
+	"rein/internal/guard/permission"
 	"rein/internal/handle"
 )
 
@@ -23,8 +24,6 @@ type question struct {
 	Input   json.RawMessage `json:"input,omitempty"`
 	Diff    string          `json:"diff,omitempty"`
 	DiffCut bool            `json:"diff_cut,omitempty"`
-
-	asker string // the agent's id
 }
 
 type choice struct {
@@ -35,18 +34,15 @@ type choice struct {
 
 func (q *question) isApproval() bool { return len(q.Choices) > 0 && q.Choices[0].Key == "once" }
 
-// outlastsRun reports whether q is about a connection of a command in the background.
-func (q *question) outlastsRun() bool { return q.isApproval() && q.CallID == "" }
-
 func questionFor(a *rein.Agent, e agent.Event, q agent.Question) question {
-	shown := question{ID: q.ID, Title: q.Title, Detail: q.Detail, Many: q.Many, Tool: q.Tool, CallID: q.CallID, Input: q.Input, Choices: []choice{}, asker: e.Agent}
+	shown := question{ID: q.ID, Title: q.Title, Detail: q.Detail, Many: q.Many, Tool: q.Tool, CallID: q.CallID, Input: q.Input, Choices: []choice{}}
 	if e.Child != nil {
 		shown.Agent = e.Child.Name
 	}
 	change := handle.Of(a).Change(q)
 	shown.Diff, shown.DiffCut = change.Diff, change.DiffCut
 	for _, c := range q.Choices {
-		if !shown.isApproval() || c.Key != "project" { // that rule would widen the rights of every later session
+		if !shown.isApproval() || c.Key != permission.ForProject { // that rule would widen the rights of every later session
 			shown.Choices = append(shown.Choices, choice(c))
 		}
 	}

@@ -15,6 +15,14 @@ function textOf(blocks = []) {
 }
 
 /**
+ * @param {{outcome?: string, text?: string} | undefined} news
+ * @param {Block[]} blocks what the model was told, for a message that has no news
+ */
+function newsOf(news, blocks) {
+  return news ? [news.outcome, news.text].filter(Boolean).join("\n") : textOf(blocks).replaceAll(/<\/?system-reminder>\n?/g, "");
+}
+
+/**
  * Picks the part of a call's input that says most about it.
  * @param {Record<string, unknown>} input
  * @param {string} dir
@@ -70,7 +78,7 @@ export class Transcript {
       this.#rows.querySelector(":scope > .interrupted:last-child")?.remove(); // that was the server's doing
       this.#rows.append(el("p", "ending dim", "The server was restarted, and the work goes on."));
     } else if (r.from && ["cron", "jobs", "goal", "team"].includes(r.from)) {
-      this.#rows.append(drawNote(r.from, textOf(blocks).replaceAll(/<\/?(system-reminder|job-report)>\n?/g, "")));
+      this.#rows.append(drawNote(r.data?.about ?? r.from, newsOf(r.data, blocks)));
     } else if (r.type === "todos") byId("todos").replaceChildren(drawTodos(r.data ?? [], Boolean(byId("todos").querySelector("[open]"))));
     else if (r.type === "rewind") this.#rows.append(el("p", "ending dim", "The conversation was rewound: the model has forgotten some of the above."));
     else if (r.epoch?.reason === "compaction") this.#rows.append(el("p", "ending dim", "The model now has a digest in place of the older messages."));
