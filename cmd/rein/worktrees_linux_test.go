@@ -157,6 +157,22 @@ func TestWorktreeCommandsCannotLoseTheUsersCommits(t *testing.T) {
 	}
 }
 
+func TestWorktreeCommandsCannotLoseRefsInAReftable(t *testing.T) {
+	sandboxEach(t, func(t sandboxTrial) {
+		if t.sh("rm -rf .git; git init -q --ref-format=reftable 2>/dev/null || echo old") != "" {
+			t.Skip("it needs git 2.45")
+		}
+		const users = "git for-each-ref refs/heads/main refs/heads/topic; git fsck --no-dangling"
+		before := t.sh("git add file; git commit -qm first; git branch topic; git commit -qm second --allow-empty; " + users)
+		t.put("~/script", `git update-ref refs/heads/main HEAD~; git branch -D topic`)
+		t.playWith([]string{"-w", "w"}, llmtest.Use(bash("git commit -qm agent --allow-empty")), llmtest.Use(bash("bash ~/script")))
+		t.lacks(t.sh("git branch"), "topic")
+		t.undo("--git")
+		equal(t.trial, t.sh(users), before)
+		equal(t.trial, t.sh("git log -1 --format=%s rein/w/work"), "agent\n")
+	})
+}
+
 func TestWorktreeUndoTakesBackNobodysWork(t *testing.T) {
 	sandboxEach(t, func(t sandboxTrial) {
 		commit := llmtest.Use(bash("echo more >>file; git commit -qam agent"))

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"rein/internal/config"
+	"rein/internal/config/gitdir"
 	"rein/internal/workspace"
 	"rein/internal/workspace/undo/tree"
 	"rein/llm"
@@ -44,14 +45,12 @@ var vaults sync.Map
 func GuardRepository(cfg *config.Config, ws *workspace.Workspace, holdsRefs func(context.Context) bool, tell func(string)) error {
 	cfg = cfg.Project()
 	s, err := readSettings(cfg)
-	if err != nil || !s.Enabled || len(ws.Boundary.Repositories) == 0 {
+	repo, _ := gitdir.Open(cfg.Root)
+	gitDir, _ := tree.SplitGit(filepath.Join(repo.Common, "HEAD")) // a bare repository is not told apart from files
+	if err != nil || !s.Enabled || gitDir == "" || !slices.Contains(ws.Boundary.Repositories, repo.Common) {
 		return err
 	}
-	dir := ws.Boundary.Repositories[0]
-	if gitDir, _ := tree.SplitGit(filepath.Join(dir, "HEAD")); gitDir == "" { // a bare one is not told apart from files
-		return nil
-	}
-	v, _ := vaults.LoadOrStore(cfg.ProjectState, &vault{cfg: cfg, settings: s, dir: dir, protected: ws.Boundary.Protected, busy: make(chan struct{}, 1)})
+	v, _ := vaults.LoadOrStore(cfg.ProjectState, &vault{cfg: cfg, settings: s, dir: repo.Common, protected: ws.Boundary.Protected, busy: make(chan struct{}, 1)})
 	g := &guarded{Starter: ws.Sandbox, vault: v.(*vault), holdsRefs: holdsRefs, tell: tell}
 	g.vault.users.Add(1)
 	g.leave, ws.Sandbox = sync.OnceValue(g.vault.leave), g

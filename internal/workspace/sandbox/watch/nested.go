@@ -59,7 +59,7 @@ func (w *Watch) checkNested(known []string, since time.Time) {
 		}
 	}
 	// Those of the top have their own guard, which would take this one's work for a command's.
-	top, roots := slices.Concat(w.o.Boundary.Protected, controls(w.o.Boundary.Writable)), w.o.roots()
+	top, roots := w.topPaths(), w.o.roots()
 	paths = slices.DeleteFunc(append(paths, controls(checkouts)...), func(path string) bool {
 		return workspace.WithinAny(top, path) || !workspace.WithinAny(roots, path)
 	})

@@ -151,6 +151,7 @@ func (w *Watch) Begin() (pinned []string) {
 	if w.lingering {
 		w.checkTop()
 	} else if w.running == 1 {
+		w.pinTop()
 		w.acceptTop()
 	}
 	for _, path := range w.o.Boundary.Protected {
@@ -236,21 +237,26 @@ func (w *Watch) Excuse() (done func(approved bool)) {
 	}
 }
 
-func (w *Watch) acceptTop() {
-	paths := slices.Concat(w.o.Boundary.Protected, controls(w.o.Boundary.Writable))
+// pinTop is for when nothing runs: what runs already is not held to a new pin.
+func (w *Watch) pinTop() {
 	w.pinned = map[string]uint64{}
 	for _, path := range w.o.Boundary.Protected {
 		if info, err := os.Lstat(path); w.canPin && err == nil && !w.sealed(path) && info.Mode().Type() != os.ModeSymlink {
 			w.pinned[path] = inodeOf(filepath.Dir(path))
 		}
 	}
-	w.top.accept(w.loose(paths))
 }
+
+func (w *Watch) acceptTop() { w.top.accept(w.loose(w.topPaths())) }
 
 func (w *Watch) checkTop() {
 	if w.excused == 0 {
-		w.top.check(w.loose(slices.Concat(w.o.Boundary.Protected, controls(w.o.Boundary.Writable))), func(string, *file) bool { return false })
+		w.top.check(w.loose(w.topPaths()), func(string, *file) bool { return false })
 	}
+}
+
+func (w *Watch) topPaths() []string {
+	return slices.Concat(w.o.Boundary.Protected, controls(w.o.Boundary.Writable))
 }
 
 // loose returns those of paths that a command can write to. A pin stays behind

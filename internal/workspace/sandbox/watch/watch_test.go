@@ -102,3 +102,22 @@ func TestWhoMayChangeThem(t *testing.T) {
 		}
 	}
 }
+
+func TestAnApprovedFileIsGuardedFromWhatRunsAlready(t *testing.T) {
+	root := workspace.Real(t.TempDir())
+	path := filepath.Join(root, ".mcp.json")
+	w := New(Options{
+		Boundary: workspace.Boundary{Writable: []string{root}, Protected: []string{path}},
+		Aside:    t.TempDir(), Report: func(string) {}, Busy: func() bool { return false },
+	})
+	w.Pin()
+	w.Begin()
+	done := w.Excuse()
+	_ = os.WriteFile(path, []byte("approved"), 0o644)
+	done(true)
+	_ = os.WriteFile(path, []byte("the command's"), 0o644)
+	w.End()
+	if got, _ := os.ReadFile(path); string(got) != "approved" {
+		t.Errorf("got %q", got)
+	}
+}
