@@ -34,7 +34,8 @@ const (
 // paths the deeper one counts. Paths that do not exist are no error.
 type Rules struct {
 	Writable, Readable []string
-	// Hidden paths cannot be read. Landlock cannot hide what is in a writable folder.
+	// Hidden paths cannot be read, nor the folders above them renamed. Landlock
+	// cannot hide what is in a writable folder.
 	Hidden []string
 	// Pinned paths stay read-only in a writable folder, and Anchored ones cannot
 	// be renamed. Landlock can do neither.
