@@ -5,12 +5,12 @@ import (
 	"strings"
 )
 
-// Entry is one setting, as git config --list shows it.
-type Entry struct{ Key, Value string }
+// setting is one line as git config --list shows it.
+type setting struct{ Key, Value string }
 
-// Parse reads a git configuration file as git does. Where git would refuse it,
+// parse reads a git configuration file as git does. Where git would refuse it,
 // ok is false and the entries are those before the fault.
-func Parse(text string) (entries []Entry, ok bool) {
+func parse(text string) (entries []setting, ok bool) {
 	rest := strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n") + "\n"
 	for section := ""; ; {
 		switch rest = strings.TrimLeft(rest, " \t\r\n"); {
@@ -23,14 +23,14 @@ func Parse(text string) (entries []Entry, ok bool) {
 				return entries, false
 			}
 		case strings.IndexByte(letters, rest[0]) >= 0:
-			var e Entry
+			var e setting
 			e.Key, rest = cutName(rest, "")
 			if rest = strings.TrimLeft(rest, " \t"); rest[0] != '\n' {
 				if e.Value, rest, ok = parseValue(rest); !ok {
 					return entries, false
 				}
 			}
-			entries = append(entries, Entry{section + e.Key, e.Value})
+			entries = append(entries, setting{section + e.Key, e.Value})
 		default:
 			return entries, false
 		}
@@ -110,31 +110,31 @@ const inertKeys = `core.repositoryformatversion core.filemode core.bare core.log
 // Inert reports whether changing the configuration of the git folder dir from
 // before to after neither makes git run a program nor sends an existing remote elsewhere.
 func Inert(dir, before, after string) bool {
-	old, _ := Parse(before)
-	now, ok := Parse(after)
-	ownCheckout := func(e Entry) bool { // a submodule's folder names it, and it points back
+	old, _ := parse(before)
+	now, ok := parse(after)
+	ownCheckout := func(e setting) bool { // a submodule's folder names it, and it points back
 		if e.Key != "core.worktree" {
 			return false
 		}
-		repo, ok := Open(Resolve(dir, e.Value))
+		repo, ok := Open(pointedAt(dir, e.Value))
 		return ok && repo.Own == dir
 	}
 	old, now = slices.DeleteFunc(old, ownCheckout), slices.DeleteFunc(now, ownCheckout)
 	for _, e := range now {
-		if !slices.Contains(old, e) && (!e.inert() || e.isRemote() && slices.ContainsFunc(old, func(o Entry) bool { return o.Key == e.Key })) {
+		if !slices.Contains(old, e) && (!e.inert() || e.isRemote() && slices.ContainsFunc(old, func(o setting) bool { return o.Key == e.Key })) {
 			return false
 		}
 	}
 	// The order of the others matters too: the last one counts.
-	others := func(entries []Entry) []Entry {
-		return slices.DeleteFunc(entries, func(e Entry) bool { return e.inert() && (!e.isRemote() || !slices.Contains(old, e)) })
+	others := func(entries []setting) []setting {
+		return slices.DeleteFunc(entries, func(e setting) bool { return e.inert() && (!e.isRemote() || !slices.Contains(old, e)) })
 	}
 	return ok && slices.Equal(others(slices.Clone(old)), others(now))
 }
 
-func (e Entry) isRemote() bool { return strings.HasPrefix(e.Key, "remote.") }
+func (e setting) isRemote() bool { return strings.HasPrefix(e.Key, "remote.") }
 
-func (e Entry) inert() bool {
+func (e setting) inert() bool {
 	key := e.Key
 	if first, last := strings.IndexByte(key, '.'), strings.LastIndexByte(key, '.'); first < last {
 		key = key[:first] + ".*" + key[last:]

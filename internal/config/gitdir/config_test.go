@@ -19,7 +19,7 @@ func TestParseAgreesWithGit(t *testing.T) {
 		git := exec.Command("git", "config", "--file", "-", "--list", "-z")
 		git.Stdin, git.Dir, git.Env = strings.NewReader(text), "/", []string{"GIT_CONFIG_NOSYSTEM=1"}
 		out, err := git.Output()
-		entries, ok := Parse(text)
+		entries, ok := parse(text)
 		var got strings.Builder
 		for _, e := range entries {
 			got.WriteString(e.Key + "\n" + e.Value + "\x00")
@@ -57,7 +57,7 @@ func TestInert(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add("[a \"b\\\"\"]\nc = \"d\\\n\" # e\nf")
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, ok := Parse(text); ok != Inert("/missing", text, text) {
+		if _, ok := parse(text); ok != Inert("/missing", text, text) {
 			t.Errorf("%q is not inert beside itself", text)
 		}
 	})

@@ -29,7 +29,7 @@ func Open(checkout string) (Repo, bool) {
 	}
 	if !info.IsDir() {
 		if pointer, err := textfile.Read(r.Own); err == nil {
-			r.Own = Resolve(checkout, strings.TrimPrefix(pointer, "gitdir: "))
+			r.Own = pointedAt(checkout, strings.TrimPrefix(pointer, "gitdir: "))
 		} else {
 			r.Own = workspace.Real(r.Own)
 		}
@@ -42,8 +42,8 @@ func Open(checkout string) (Repo, bool) {
 	return r, err == nil || info.IsDir()
 }
 
-// Resolve returns the path that one of git's pointer files in dir names.
-func Resolve(dir, pointer string) string {
+// pointedAt returns the path that one of git's pointer files in dir names.
+func pointedAt(dir, pointer string) string {
 	if pointer = strings.TrimRight(pointer, "\r\n"); !filepath.IsAbs(pointer) {
 		pointer = dir + string(filepath.Separator) + pointer // Join would take .. before the links
 	}
@@ -54,10 +54,10 @@ func Resolve(dir, pointer string) string {
 // that of a linked worktree or a submodule does. Any folder can point at any repository.
 func (r Repo) Acknowledged() bool {
 	if back, err := textfile.Read(filepath.Join(r.Own, "gitdir")); err == nil && r.Own != r.Common {
-		return Resolve(r.Own, back) == filepath.Join(r.Checkout, ".git")
+		return pointedAt(r.Own, back) == filepath.Join(r.Checkout, ".git")
 	}
-	return slices.ContainsFunc(read(filepath.Join(r.Own, "config")), func(e Entry) bool {
-		return e.Key == "core.worktree" && Resolve(r.Own, e.Value) == r.Checkout
+	return slices.ContainsFunc(read(filepath.Join(r.Own, "config")), func(e setting) bool {
+		return e.Key == "core.worktree" && pointedAt(r.Own, e.Value) == r.Checkout
 	})
 }
 
@@ -107,7 +107,7 @@ func (r Repo) Referred(home string, userConfigs ...string) (paths []string) {
 		if rest, ok := strings.CutPrefix(value, "~/"); ok {
 			dir, value = home, rest
 		}
-		return Resolve(dir, value)
+		return pointedAt(dir, value)
 	}
 	files := slices.Concat(userConfigs, []string{filepath.Join(r.Common, "config"), filepath.Join(r.Own, "config.worktree")})
 	for i := 0; i < len(files) && i < mostFiles; i++ {
@@ -136,8 +136,8 @@ func (r Repo) Referred(home string, userConfigs ...string) (paths []string) {
 	return slices.DeleteFunc(paths, func(path string) bool { return workspace.Within(path, r.Checkout) })
 }
 
-func read(config string) []Entry {
+func read(config string) []setting {
 	text, _ := textfile.Read(config) // what git cannot read has no effect
-	entries, _ := Parse(text)
+	entries, _ := parse(text)
 	return entries
 }

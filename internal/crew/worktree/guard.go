@@ -31,8 +31,8 @@ func (t *Tree) hold() error {
 	return r.held[t.Name].RLock()
 }
 
-// Release lets other processes remove the worktree.
-func (t *Tree) Release() {
+// release lets other processes remove the worktree.
+func (t *Tree) release() {
 	r := t.repo
 	r.mu.Lock()
 	defer r.mu.Unlock()

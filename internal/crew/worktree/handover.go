@@ -14,7 +14,7 @@ import (
 // removed and the report is empty. Otherwise the work is committed to the
 // branch, and the report says where it is and how to take it.
 func (t *Tree) HandOver(ctx context.Context) (report string, err error) {
-	defer t.Release()
+	defer t.release()
 	kept, err := t.Remove(ctx)
 	if err != nil {
 		return "", fmt.Errorf("the worktree %s is kept, since it cannot be told what is in it: %w", t.Dir, err)

@@ -184,7 +184,7 @@ func (t *Tree) Discard(ctx context.Context) error {
 	}
 	g.dir = r.at.Common // the checkout may be the one that goes
 	return r.alone(ctx, func() error {
-		if t.Release(); t.InUse() {
+		if t.release(); t.InUse() {
 			return errInUse
 		}
 		ctx := context.WithoutCancel(ctx)

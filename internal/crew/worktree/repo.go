@@ -165,8 +165,8 @@ func (r *Repo) Contains(ctx context.Context, tip, commit string) (bool, error) {
 	return g.contains(ctx, tip, commit)
 }
 
-// ErrMoved says that a branch was not where the caller thought.
-var ErrMoved = errors.New("the branch has moved")
+// errMoved says that a branch was not where the caller thought.
+var errMoved = errors.New("the branch has moved")
 
 // Advance moves a branch from one commit to another, in one step or not at all.
 // An empty from makes the branch, and an empty to deletes it. The branch is one
@@ -186,7 +186,7 @@ func (r *Repo) Advance(ctx context.Context, branch, from, to string) error {
 	}
 	if err != nil {
 		if now, unknown := g.resolve(ctx, heads+branch); unknown == nil && now != from {
-			return fmt.Errorf("%s: %w", branch, ErrMoved)
+			return fmt.Errorf("%s: %w", branch, errMoved)
 		}
 	}
 	return err

@@ -264,7 +264,7 @@ func (r *Repo) Find(ctx context.Context, name string) (t *Tree, err error) {
 		err = t.build(ctx, g)
 	}
 	if err != nil {
-		t.Release()
+		t.release()
 		return nil, err
 	}
 	return t, nil

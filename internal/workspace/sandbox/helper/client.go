@@ -155,7 +155,7 @@ func socketPair() (a, b *os.File, err error) {
 // SetRules replaces the hidden and the pinned paths, from the next command on.
 func (h *Helper) SetRules(r Rules) error {
 	if h.wire.send(message{kind: kindRules, lists: r.lists()}) != nil {
-		return ErrGone
+		return errGone
 	}
 	return nil
 }

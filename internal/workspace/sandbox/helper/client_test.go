@@ -39,7 +39,7 @@ func TestNoWaitForAHelperIsEndless(t *testing.T) {
 		"close": func(h *Helper) error { h.Close(); return h.SetRules(Rules{}) },
 	} {
 		h := mute(t)
-		if err := wait(h); !errors.Is(err, ErrGone) {
+		if err := wait(h); !errors.Is(err, errGone) {
 			t.Errorf("%s: %v", name, err)
 		}
 		h.AwaitExit()

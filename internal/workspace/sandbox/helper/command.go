@@ -68,6 +68,6 @@ func (p *Process) Wait() (workspace.Exit, error) {
 	case <-p.ended:
 		return workspace.ExitOf(p.status), nil
 	case <-p.helper.wire.broken:
-		return workspace.Exit{}, ErrGone
+		return workspace.Exit{}, errGone
 	}
 }

@@ -156,8 +156,8 @@ func closeAll(files []*os.File) {
 	}
 }
 
-// ErrGone says that the process at the other end has ended.
-var ErrGone = errors.New("the sandbox's helper process has ended")
+// errGone says that the process at the other end has ended.
+var errGone = errors.New("the sandbox's helper process has ended")
 
 // call sends m and waits for the reply.
 func (w *wire) call(m message) (message, error) {
@@ -167,13 +167,13 @@ func (w *wire) call(m message) (message, error) {
 	m.id, w.waiting[w.lastID] = w.lastID, reply
 	w.mu.Unlock()
 	if w.send(m) != nil {
-		return message{}, ErrGone
+		return message{}, errGone
 	}
 	select {
 	case m = <-reply:
 	case <-w.broken:
 		if len(reply) == 0 {
-			return message{}, ErrGone
+			return message{}, errGone
 		}
 		m = <-reply
 	}
