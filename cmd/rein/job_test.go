@@ -55,6 +55,13 @@ func TestJobEndArrivesWithItsStatus(tt *testing.T) {
 	t.has(t.get(log), `"data":{"about":"job-1 (cat go`, `"outcome":"failed","text":"\n1\n`)
 }
 
+func TestStoppedJobCanTidyUp(tt *testing.T) {
+	t := newTrial(tt)
+	r := t.try(jobStart(`(trap 'echo tidy > left; echo tidied; exit' TERM; echo up; `+jobForever+` & wait); true`), jobOutput("until", "^up"), jobStop())
+	t.has(r[2].Text, "stopped by you.\ntidied\n")
+	equal(t, t.get("left"), "tidy\n")
+}
+
 func TestJobEndIsToldOnce(tt *testing.T) {
 	t := newTrial(tt)
 	t.fifo("go")
@@ -76,7 +83,7 @@ func TestJobCanBeWatchedAndStopped(tt *testing.T) {
 	t.has(r[2].Text, "(nothing new)", "No line")
 	t.has(r[4].Text, "[Matched: served]")
 	t.lacks(r[4].Text, "\nstarting")
-	t.has(r[6].Text, "stopped by you", "children were killed")
+	t.has(r[6].Text, "stopped by you", "children were stopped")
 	equal(t, r[7].Text, "released")
 	t.has(r[8].Text, "stopped by you")
 }

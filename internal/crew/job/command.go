@@ -15,7 +15,7 @@ import (
 type Command interface {
 	// Effects is what the call that started it declared.
 	Effects() agent.Effects
-	// Run returns its last output and how it ended. It kills the command if ctx ends first.
+	// Run returns its last output and how it ended. It stops the command if ctx ends first.
 	Run(ctx context.Context) (report string, failed bool)
 	// Unread returns what it has printed since the last call.
 	Unread() string

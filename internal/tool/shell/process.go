@@ -1,9 +1,11 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"regexp"
@@ -25,7 +27,7 @@ type Process struct {
 	in      inlet
 
 	launch sync.Once
-	kill   context.CancelFunc
+	cancel context.CancelCauseFunc
 	done   chan struct{}
 
 	// These are set before done is closed.
@@ -38,14 +40,11 @@ type Process struct {
 func (p *Process) start() {
 	p.launch.Do(func() {
 		var ctx context.Context
-		if p.timeout > 0 {
-			ctx, p.kill = context.WithTimeout(context.Background(), p.timeout)
-		} else {
-			ctx, p.kill = context.WithCancel(context.Background())
-		}
+		ctx, p.cancel = context.WithCancelCause(context.Background())
 		go func() {
 			defer close(p.done)
-			defer p.kill()
+			ctx, cancel := context.WithTimeout(ctx, cmp.Or(p.timeout, math.MaxInt64))
+			defer cancel()
 			defer p.release()
 			p.exit, p.err = p.ws.Run(ctx, workspace.Command{
 				Args: p.script.args, Dir: p.effects.Dir, Env: unattended, Unconfined: p.effects.Unconfined,
@@ -73,10 +72,15 @@ func (p *Process) await(ctx context.Context, late <-chan time.Time) (ended bool)
 		return false
 	case <-ctx.Done():
 		p.kill()
-		<-p.done
 	case <-p.done:
 	}
 	return true
+}
+
+// kill returns once the started command has ended.
+func (p *Process) kill() {
+	p.cancel(nil)
+	<-p.done
 }
 
 // failure says how the ended command failed, or "" if it did not. killed is
@@ -107,11 +111,13 @@ func timedOut(after time.Duration) string {
 // Effects is what the call that started it declared.
 func (p *Process) Effects() agent.Effects { return p.effects }
 
-// Run returns the last of its output and its exit status. It kills the command
-// if ctx ends first.
+// Run returns the last of its output and its exit status. If ctx ends first, it
+// stops the command, which has a moment to tidy up.
 func (p *Process) Run(ctx context.Context) (report string, failed bool) {
-	p.await(ctx, nil)
-	if failure := p.failure("The command and its children were killed."); failure != "" {
+	p.start()
+	defer context.AfterFunc(ctx, func() { p.cancel(workspace.ErrStop) })()
+	<-p.done
+	if failure := p.failure("The command and its children were stopped."); failure != "" {
 		return joinLines(p.Unread(), failure), true
 	}
 	return joinLines(p.Unread(), "Exit code 0"), false

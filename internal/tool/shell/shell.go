@@ -187,7 +187,6 @@ func (s *shell) inForeground(ctx context.Context, call *agent.Call, p *Process, 
 		}
 		killed = fmt.Sprintf("%s It could not go on in the background: %v.", timedOut(patience), err)
 		p.kill()
-		<-p.done
 	}
 	out, failure := p.out.take(), p.failure(killed)
 	text := joinLines(append([]string{out.finish(), failure}, p.exit.Notes...)...)
