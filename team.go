@@ -9,6 +9,7 @@ import (
 	"rein/internal/crew"
 	"rein/internal/crew/board"
 	"rein/internal/crew/team"
+	"rein/internal/guard/goal"
 	"rein/internal/guard/limit"
 )
 
@@ -42,7 +43,7 @@ func (s *seat) team() agent.Mechanism {
 	s.mates = team.New(team.Options{
 		Settings: s.teamSettings, Board: s.board, Lead: s.actor(), Folder: s.log.Folder(), Size: s.options.Team, Standby: s.options.Standby,
 		Open: s.openChild, Tasks: s.teammateTasks, Repo: s.repo, Worktree: s.readyWorktree, Root: s.ws.Root, Start: s.ws.Start,
-		Guards: s.gate.Guards, OwesCheck: "unchecked",
+		Guards: s.gate.Guards, OwesCheck: string(goal.Unchecked),
 		Subagents: func() bool {
 			return slices.ContainsFunc(s.jobTable().List(), func(j Job) bool { return !j.Command && j.State == JobRunning })
 		},
