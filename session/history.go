@@ -1,9 +1,11 @@
 package session
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"time"
 )
 
@@ -37,6 +39,19 @@ func ReadHistory(path string, wanted func(line []byte) bool) (*History, error) {
 	}
 	h.rewound = spansOf(h.Records)
 	return h, nil
+}
+
+// Mentioning picks, for [ReadHistory], the lines whose type or author may be one
+// of names. Those are among a record's first members.
+func Mentioning(names ...string) func(line []byte) bool {
+	var quoted [][]byte
+	for _, name := range names {
+		quoted = append(quoted, []byte(`"`+name+`"`))
+	}
+	return func(line []byte) bool {
+		start, _, _ := bytes.Cut(line[:min(len(line), 160)], []byte(`":{"`)) // up to its message or its data
+		return slices.ContainsFunc(quoted, func(name []byte) bool { return bytes.Contains(start, name) })
+	}
 }
 
 // LeftBehind reports whether a rewind has taken r out of the conversation.

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"rein/internal/jsonx"
+	"rein/llm"
 )
 
 // Read yields the records of the log at path, less those that a rewind has left
@@ -90,10 +91,23 @@ func (r *reader) next(v interface{ valid() bool }) error {
 		case jsonx.Decode(text, v) != nil || !v.valid():
 			return errNotJSON
 		}
+		if record, ok := v.(*Record); ok && record.Message != nil {
+			record.Message.Content = tight(record.Message.Content)
+		}
 		r.whole, r.unterminated = r.offset, line[len(line)-1] != '\n'
 		return nil
 	}
 	return cmp.Or(r.lines.Err(), io.EOF)
+}
+
+// tight returns blocks without the decoder's spare room, which is for ten of
+// them and would be most of a history's memory.
+func tight(blocks []llm.Block) []llm.Block {
+	blocks = slices.Clone(blocks)
+	for i := range blocks {
+		blocks[i].Content = tight(blocks[i].Content)
+	}
+	return blocks
 }
 
 func (h *Header) valid() bool { return h.Type == "session" && h.Version >= 1 }

@@ -64,21 +64,11 @@ type Kind[T any] string
 func (k Kind[T]) New(v T) *Record { return &Record{Type: string(k), Data: jsonx.Encode(v)} }
 
 // Of returns the value in r, if r is of this kind.
-func (k Kind[T]) Of(r *Record) (v T, ok bool) {
+func (k Kind[T]) Of(r *Record) (none T, ok bool) {
 	if r.Type != string(k) {
-		return v, false
+		return none, false
 	}
-	err := jsonx.Decode(r.Data, &v)
-	return v, err == nil
+	v := new(T) // only now: every mechanism asks this of every record
+	err := jsonx.Decode(r.Data, v)
+	return *v, err == nil
 }
-
-// Spend is what one request to a model used, whether or not it succeeded.
-type Spend struct {
-	Model  string    `json:"model"`
-	Usage  llm.Usage `json:"usage"`
-	USD    *float64  `json:"usd"` // nil where the price is unknown
-	Millis int64     `json:"ms"`
-}
-
-// Spent is the kind of record that holds a [Spend].
-const Spent Kind[Spend] = "spend"

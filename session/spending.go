@@ -1,6 +1,31 @@
 package session
 
-import "rein/llm"
+import (
+	"time"
+
+	"rein/llm"
+)
+
+// Spend is what one request to a model used, whether or not it succeeded.
+type Spend struct {
+	Model  string    `json:"model"`
+	Usage  llm.Usage `json:"usage"`
+	USD    *float64  `json:"usd"` // nil where the price is unknown
+	Millis int64     `json:"ms"`
+}
+
+// Spent is the kind of record that holds a [Spend].
+const Spent Kind[Spend] = "spend"
+
+// NewSpend returns what a request to model has cost. fees are the dollars that
+// the provider charges beside the tokens.
+func NewSpend(model llm.Info, usage llm.Usage, fees float64, took time.Duration) Spend {
+	spend := Spend{Model: model.ID, Usage: usage, Millis: took.Milliseconds()}
+	if model.Price != nil {
+		spend.USD = new(model.Price.Cost(usage) + fees)
+	}
+	return spend
+}
 
 // Spending is what has been spent, by model. The zero value is nothing.
 type Spending map[string]Spend

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"rein/internal/jsonx"
+	"rein/internal/parallel"
 	"rein/llm"
 )
 
@@ -106,14 +107,16 @@ func (s Store) List(prefix string) ([]Entry, error) {
 	}
 	var entries []Entry
 	for _, folder := range folders {
-		if !strings.HasPrefix(folder.Name(), prefix) {
-			continue
-		}
-		path := filepath.Join(string(s), folder.Name(), logName)
-		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-			entries = append(entries, Entry{folder.Name(), path, info.ModTime(), info.Size()})
+		if strings.HasPrefix(folder.Name(), prefix) {
+			entries = append(entries, Entry{ID: folder.Name(), Path: filepath.Join(string(s), folder.Name(), logName)})
 		}
 	}
+	parallel.Each(entries, 256, func(e *Entry) {
+		if info, err := os.Stat(e.Path); err == nil {
+			e.Updated, e.Size = info.ModTime(), info.Size()
+		}
+	})
+	entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Size == 0 })
 	slices.SortFunc(entries, func(a, b Entry) int { return b.Updated.Compare(a.Updated) })
 	return entries, nil
 }

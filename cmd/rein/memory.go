@@ -99,7 +99,7 @@ func (n notebook) list(string) error {
 func (n notebook) show(name string) (err error) {
 	var text string
 	if strings.Contains(name, "/") {
-		text, err = memory.NewIndex(n.cfg, "").Passage(n.Context(), name)
+		text, err = memory.NewIndex(n.cfg, "").Passage(name)
 	} else if note, findErr := n.folder(name).Find(name); findErr != nil {
 		err = fmt.Errorf("%w. rein memory lists them", findErr)
 	} else {

@@ -2,7 +2,6 @@
 package usage
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -152,7 +151,7 @@ func (a *account) read(entry session.Entry, since time.Time) (session.Header, []
 	if len(children) == 0 && entry.Updated.Before(since) {
 		return session.Header{}, nil
 	}
-	log, err := session.ReadHistory(entry.Path, aboutMoney)
+	log, err := session.ReadHistory(entry.Path, session.Mentioning(string(session.Spent), string(ledger.Priced)))
 	if err != nil {
 		a.warnings = append(a.warnings, err.Error())
 		return session.Header{ID: entry.ID}, nil
@@ -161,13 +160,6 @@ func (a *account) read(entry session.Entry, since time.Time) (session.Header, []
 		a.warnings = append(a.warnings, fmt.Sprintf("the damaged lines of %s (%d)", entry.Path, log.Damaged))
 	}
 	return log.Header, ledger.Requests(log.Records)
-}
-
-// aboutMoney reports whether a line may be a spend or a price. A record's type
-// is among its first members.
-func aboutMoney(line []byte) bool {
-	start := line[:min(len(line), 120)]
-	return bytes.Contains(start, []byte(`"`+session.Spent+`"`)) || bytes.Contains(start, []byte(`"`+ledger.Priced+`"`))
 }
 
 // dropCopies leaves each request that forks have copied in the oldest session

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"rein/internal/config"
+	"rein/internal/parallel"
 	"rein/internal/statedb"
 )
 
@@ -25,8 +26,8 @@ var tables = statedb.Part{Name: "memory", Migrations: []string{`
 }}
 
 const (
-	// batchSize is how many bytes of text one transaction takes in. Others wait for it.
-	batchSize = 128 << 10
+	// batchSize is how many bytes of sources one transaction takes in. Others wait for it.
+	batchSize = 2 << 20
 	// smallBacklog is how many bytes of logs a search catches up with unnoticed.
 	smallBacklog = 512 << 10
 )
@@ -117,10 +118,11 @@ func (x *Index) prepare(ctx context.Context) error {
 	})
 }
 
-// update is the new text of a source. Without a stamp, the source is gone.
+// update is the new text of a source, in passages.
 type update struct {
-	path, stamp string
-	passages    []string
+	source
+	text []string
+	gone bool
 }
 
 // catchUp takes in what has changed, and returns the sources by path. If it is
@@ -135,33 +137,32 @@ func (x *Index) catchUp(ctx context.Context) (map[string]source, error) {
 		return nil, err
 	}
 	byPath := make(map[string]source, len(sources))
-	var batch []update
-	size := 0
+	var stale []source
 	for _, s := range sources {
 		indexed := stamps[s.path]
 		if delete(stamps, s.path); s.kind == sessionKind && s.name == x.current {
 			continue
 		}
-		if byPath[s.path] = s; indexed == s.stamp() {
-			continue
+		if byPath[s.path] = s; indexed != s.stamp() {
+			stale = append(stale, s)
 		}
-		passages, err := s.passages(ctx, x.cfg.Secrets())
-		if err != nil {
+	}
+	var gone []update
+	for path := range stamps {
+		gone = append(gone, update{source: source{path: path}, gone: true})
+	}
+	if err := x.apply(ctx, gone); err != nil {
+		return nil, err
+	}
+	for secrets := x.cfg.Secrets(); len(stale) > 0; {
+		var batch []update
+		for size := int64(0); len(stale) > 0 && size < batchSize; stale = stale[1:] {
+			batch, size = append(batch, update{source: stale[0]}), size+max(stale[0].size, passageSize)
+		}
+		parallel.Each(batch, 8, func(u *update) { u.text = u.passages(secrets) })
+		if err := x.apply(ctx, batch); err != nil {
 			return nil, err
 		}
-		batch = append(batch, update{s.path, s.stamp(), passages})
-		if size += len(passages) * passageSize; size >= batchSize {
-			if err := x.apply(ctx, batch); err != nil {
-				return nil, err
-			}
-			batch, size = nil, 0
-		}
-	}
-	for path := range stamps {
-		batch = append(batch, update{path: path})
-	}
-	if err := x.apply(ctx, batch); err != nil {
-		return nil, err
 	}
 	return byPath, os.WriteFile(x.caughtUp(), nil, 0o600)
 }
@@ -208,10 +209,10 @@ func (x *Index) apply(ctx context.Context, batch []update) error {
 
 // dropOld removes the passages from the first that differs, and returns how many stay.
 func (u update) dropOld(ctx context.Context, tx *sql.Tx) (kept int, err error) {
-	for ; kept < len(u.passages); kept++ {
+	for ; kept < len(u.text); kept++ {
 		var same bool
 		err := tx.QueryRowContext(ctx, `SELECT count(*) FROM memory_passages JOIN memory_texts USING (id) WHERE path = ? AND number = ? AND text = ?`,
-			u.path, kept+1, u.passages[kept]).Scan(&same)
+			u.path, kept+1, u.text[kept]).Scan(&same)
 		if err != nil {
 			return 0, err
 		}
@@ -222,16 +223,16 @@ func (u update) dropOld(ctx context.Context, tx *sql.Tx) (kept int, err error) {
 	if _, err := tx.ExecContext(ctx, `DELETE FROM memory_passages WHERE path = ? AND number > ?`, u.path, kept); err != nil {
 		return 0, err
 	}
-	if u.stamp == "" {
+	if u.gone {
 		_, err = tx.ExecContext(ctx, `DELETE FROM memory_sources WHERE path = ?`, u.path)
 	} else {
-		_, err = tx.ExecContext(ctx, `REPLACE INTO memory_sources VALUES (?, ?)`, u.path, u.stamp)
+		_, err = tx.ExecContext(ctx, `REPLACE INTO memory_sources VALUES (?, ?)`, u.path, u.stamp())
 	}
 	return kept, err
 }
 
 func (u update) addNew(ctx context.Context, tx *sql.Tx, kept int) error {
-	for i, text := range u.passages[kept:] {
+	for i, text := range u.text[kept:] {
 		_, err := tx.ExecContext(ctx, `
 			INSERT INTO memory_passages (path, number) VALUES (?1, ?2);
 			INSERT INTO memory_texts VALUES (last_insert_rowid(), ?3);

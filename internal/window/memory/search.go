@@ -188,7 +188,7 @@ func stem(word string) string {
 }
 
 // Passage returns the part of a past session that a [Hit] names.
-func (x *Index) Passage(ctx context.Context, name string) (string, error) {
+func (x *Index) Passage(name string) (string, error) {
 	id, part, _ := strings.Cut(strings.ToLower(strings.TrimSpace(name)), "/")
 	sources, err := findSources(x.cfg)
 	if err != nil {
@@ -198,10 +198,7 @@ func (x *Index) Passage(ctx context.Context, name string) (string, error) {
 	if i < 0 || id == "" {
 		return "", fmt.Errorf("no session of this project has an id that starts with %q", clip.Line(id, 40))
 	}
-	passages, err := sources[i].passages(ctx, x.cfg.Secrets())
-	if err != nil {
-		return "", err
-	}
+	passages := sources[i].passages(x.cfg.Secrets())
 	number, _ := strconv.Atoi(part) // anything else is out of range
 	if number < 1 || number > len(passages) {
 		return "", fmt.Errorf("the session %s has the parts 1 to %d", id, len(passages))

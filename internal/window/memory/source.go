@@ -1,8 +1,6 @@
 package memory
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -11,6 +9,7 @@ import (
 
 	"rein/internal/clip"
 	"rein/internal/config"
+	"rein/internal/jsonx"
 	"rein/internal/secret"
 	"rein/internal/workspace"
 	"rein/llm"
@@ -77,20 +76,23 @@ func inProject(cfg *config.Config, store session.Store) bool {
 }
 
 // passages returns what can be searched of the source, in pieces, without
-// secrets. A file that is damaged gives what comes before the damage.
-func (s source) passages(ctx context.Context, secrets []string) ([]string, error) {
+// secrets. A file that cannot be read gives none.
+func (s source) passages(secrets []string) []string {
 	if s.kind != sessionKind {
 		text, _ := Notes{secrets: secrets}.Read(Note{Path: s.path}) // rein memory names it
-		return cut(s.name + "\n" + text), ctx.Err()
+		return cut(s.name + "\n" + text)
+	}
+	log, err := session.ReadHistory(s.path, session.Mentioning(session.FromUser, session.FromModel, string(session.Rewound)))
+	if err != nil {
+		return nil
 	}
 	var text strings.Builder
-	for r, err := range session.Read(s.path) {
-		if err != nil || ctx.Err() != nil {
-			break
+	for _, r := range log.Records {
+		if !log.LeftBehind(r) {
+			text.WriteString(secret.Redact(transcript(r), secrets))
 		}
-		text.WriteString(secret.Redact(transcript(r), secrets))
 	}
-	return cut(text.String()), ctx.Err()
+	return cut(text.String())
 }
 
 // transcript is what the user or the model said, and what the model's calls
@@ -108,7 +110,7 @@ func transcript(r *session.Record) string {
 			Command string
 			Path    string `json:"file_path"`
 		}
-		if b.Type == llm.CallBlock && json.Unmarshal(b.Input, &in) == nil && in.Command+in.Path != "" {
+		if b.Type == llm.CallBlock && jsonx.Decode(b.Input, &in) == nil && in.Command+in.Path != "" {
 			fmt.Fprintf(&text, "%s: %s\n", b.Name, clip.Head(in.Command+in.Path, 1<<10))
 		}
 	}

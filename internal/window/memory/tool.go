@@ -126,7 +126,7 @@ func (m *memory) consent(ctx context.Context, call *agent.Call, folder Notes, ti
 
 func (m *memory) read(ctx context.Context, in input) (string, error) {
 	if strings.Contains(in.Name, "/") {
-		return m.index.Passage(ctx, in.Name)
+		return m.index.Passage(in.Name)
 	}
 	folder := m.folder(in)
 	note, err := folder.Find(in.Name)
