@@ -21,19 +21,22 @@ func TestSDKRunsWithoutOptionsThatBearOnNoRight(tt *testing.T) {
 func TestSDKSandboxOption(tt *testing.T) {
 	t := newTrial(tt)
 	for want, settings := range map[string]string{
-		"no sandbox is in force":  `{"sandbox":{"enabled":true,"failIfUnavailable":true,"backend":"none"}}`,
 		"sandbox.filesystem.deny": `{"sandbox":{"filesystem":{"deny":[{"path":"a"}]}}}`,
-		"strictAllowlist":         `{"sandbox":{"network":{"strictAllowlist":true}}}`,
+		"network.covers":          `{"sandbox":{"network":{"covers":"everything"}}}`,
 	} {
 		h := t.sdk(llmtest.Steps(), "--settings", settings)
 		t.has(h.control("initialize", args{}).Get("error").Str, want)
 		h.hangUp().exits(1)
 	}
 	h := t.sdk(llmtest.Steps(llmtest.Use(call("Bash", args{"command": "touch a", "dangerouslyDisableSandbox": true}))),
-		"--settings", `{"sandbox":{"enabled":true,"allowUnsandboxedCommands":false,"autoAllowBashIfSandboxed":false}}`)
+		"--settings", `{"sandbox":{"enabled":true,"allowUnsandboxedCommands":false}}`)
 	h.prompt("go")
 	t.has(h.hangUp().exits(0).last().Result(), "no command may leave the sandbox")
-	equal(t, h.all("permissionMode"), "acceptEdits")
+
+	h = t.sdk(llmtest.Steps(), "--settings", `{"sandbox":{"enabled":true,"failIfUnavailable":true,"backend":"none"}}`)
+	h.prompt("go")
+	t.has(h.result().Raw, "no sandbox is in force")
+	equal(t, len(h.hangUp().exits(1).requests), 0)
 }
 
 func TestSDKHooksThatGiveNoAnswer(tt *testing.T) {

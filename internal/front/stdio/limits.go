@@ -9,10 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"rein"
 	"rein/agent"
 	"rein/internal/guard/limit"
-	"rein/internal/guard/permission"
 	"rein/session"
 )
 
@@ -57,44 +55,20 @@ func onlySkills(names []string) agent.Mechanism {
 	}}
 }
 
-// sandbox is the SDKs' option of that name, which comes within --settings. It
-// has restrictions that rein's settings lack.
-type sandbox struct{ gjson.Result }
-
-func readSandbox(settings string) (box sandbox, err error) {
-	if gjson.Valid(settings) {
-		box.Result = gjson.Get(settings, "sandbox")
+// checkSandbox refuses the restrictions that rein's settings lack, in the SDKs'
+// option of that name, which comes within --settings.
+func checkSandbox(settings string) error {
+	if !gjson.Valid(settings) {
+		return nil
 	}
-	for _, key := range []string{"filesystem.deny", "filesystem.ask", "network.deny", "network.ask", "credentials.files"} {
+	box := gjson.Get(settings, "sandbox")
+	for _, key := range []string{"filesystem.deny", "filesystem.ask", "network.deny", "network.ask"} {
 		if len(box.Get(key).Array()) > 0 {
-			return box, fmt.Errorf("rein cannot apply sandbox.%s: use filesystem.denyRead, filesystem.denyWrite and network.deniedDomains", key)
+			return fmt.Errorf("rein cannot apply sandbox.%s: use filesystem.denyRead, filesystem.denyWrite and network.deniedDomains", key)
 		}
 	}
-	if box.Get("network.strictAllowlist").Bool() || box.Get("network.covers").Str == "everything" {
-		return box, errors.New("rein cannot apply sandbox.network.strictAllowlist or sandbox.network.covers: it asks about other hosts, so refuse them in the permission callback")
-	}
-	return box, nil
-}
-
-func (box sandbox) forbids(key string) bool { return box.Get(key).Type == gjson.False }
-
-func (box sandbox) mechanism() agent.Mechanism {
-	return agent.Mechanism{Name: "host", WrapTool: func(ctx context.Context, call *agent.Call, next agent.ToolFunc) agent.Result {
-		if call.Effects.Unconfined && box.forbids("allowUnsandboxedCommands") {
-			return agent.Errorf("Not run: no command may leave the sandbox here.")
-		}
-		return next(ctx, call)
-	}}
-}
-
-// hold fails if the agent lacks the sandbox that the host counts on.
-func (box sandbox) hold(ctx context.Context, a *rein.Agent) error {
-	switch mode := permission.Mode(a.PermissionMode()); {
-	case !box.Get("enabled").Bool():
-	case box.Get("failIfUnavailable").Bool() && !a.Sandboxed(ctx):
-		return errors.New("sandbox.failIfUnavailable is set, and no sandbox is in force: rein doctor says why")
-	case mode == permission.Sandbox && box.forbids("autoAllowBashIfSandboxed"):
-		return a.SetPermissionMode(string(permission.AcceptEdits))
+	if box.Get("network.covers").Str == "everything" {
+		return errors.New("rein cannot apply sandbox.network.covers: give WebFetch and MCP tools rules of their own")
 	}
 	return nil
 }

@@ -120,12 +120,11 @@ func (s *server) open(request []byte) error {
 	if err != nil {
 		return err
 	}
-	box, err := readSandbox(o.Settings)
-	if err != nil {
+	if err := checkSandbox(o.Settings); err != nil {
 		return err
 	}
 	o.Standby, o.Hooks = true, s.callbacks(u)
-	o.Mechanisms = append(o.Mechanisms, s.turns.Mechanism(), s.budget(o.MaxBudgetUSD), onlySkills(u.skills), box.mechanism())
+	o.Mechanisms = append(o.Mechanisms, s.turns.Mechanism(), s.budget(o.MaxBudgetUSD), onlySkills(u.skills))
 	a, err := rein.New(o)
 	if err != nil {
 		return err
@@ -138,9 +137,6 @@ func (s *server) open(request []byte) error {
 		s.show(e)
 		questions.Show(s.ctx, e)
 	})
-	if err := box.hold(s.ctx, a); err != nil {
-		return err
-	}
 	s.news.mode = a.PermissionMode()
 	if idle := slices.Concat(s.Idle, u.unknown); len(idle) > 0 {
 		s.notify(noEffect + strings.Join(idle, ", "))
