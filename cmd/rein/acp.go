@@ -27,14 +27,20 @@ func acpCommands() []*cobra.Command {
 			return acp.Run(cmd.Context(), acp.Options{Agent: o, Stdin: os.Stdin, Stdout: cmd.OutOrStdout(), Version: version()})
 		},
 	}
-	all := new(pflag.FlagSet)
-	agentFlags(all, &o)
-	for _, name := range []string{ // the others are about one session or one task
-		"model", "fallback-model", "effort", "system-prompt", "append-system-prompt", "agents", "mcp-config", "strict-mcp-config", "max-turns", "max-budget-usd", "verify",
-	} {
-		cmd.Flags().AddFlag(all.Lookup(name))
-	}
-	permissionFlags(cmd.Flags(), &o)
+	hostFlags(cmd.Flags(), &o)
 	cmd.Flags().BoolVar(&login, "login", false, "do as rein login does, for an editor that can only add arguments")
 	return []*cobra.Command{cmd}
+}
+
+// hostFlags are those of the root command that can hold for many sessions. The
+// others are about one session or one task.
+func hostFlags(flags *pflag.FlagSet, o *rein.Options) {
+	all := new(pflag.FlagSet)
+	agentFlags(all, o)
+	for _, name := range []string{
+		"model", "fallback-model", "effort", "system-prompt", "append-system-prompt", "agents", "mcp-config", "strict-mcp-config", "max-turns", "max-budget-usd", "verify",
+	} {
+		flags.AddFlag(all.Lookup(name))
+	}
+	permissionFlags(flags, o)
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"rein/internal/config"
 	"rein/internal/front/serve"
@@ -57,13 +56,7 @@ func serveCommands() []*cobra.Command {
 	flags.Float64Var(&o.DailyUSD, "daily-budget-usd", 50, "spend at most so many `dollars` on all sessions in a day (UTC)")
 	flags.DurationVar(&o.Idle, "idle", 5*time.Minute, "the `time` after which an idle session gives up its sandbox and its memory")
 	flags.BoolVar(&o.Schedules, "schedules", true, "fire the durable jobs of rein cron")
-
-	all := pflag.NewFlagSet("", pflag.ContinueOnError)
-	agentFlags(all, &o.Agent)
-	for _, name := range []string{"model", "fallback-model", "effort", "system-prompt", "append-system-prompt", "agents", "mcp-config", "strict-mcp-config", "max-turns", "max-budget-usd", "verify"} {
-		flags.AddFlag(all.Lookup(name))
-	}
-	permissionFlags(flags, &o.Agent)
+	hostFlags(flags, &o.Agent)
 	cmd.AddCommand(serveTokenCommand())
 	return []*cobra.Command{cmd}
 }
