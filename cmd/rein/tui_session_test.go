@@ -77,3 +77,13 @@ func TestTUIScreenIsTheUsersToChoose(tt *testing.T) {
 	_, raw := tuiOpen(t, llmtest.Steps()).all()
 	t.lacks(raw, "\x1b[?1049h", "Trust")
 }
+
+func TestTUIHeedsTheSettingSources(tt *testing.T) {
+	t := newTrial(tt)
+	t.put(".claude/settings.json", `{"permissions": {"allow": ["Bash(mine)"]}}`)
+	t.put(".claude/skills/zz-theirs/SKILL.md", "---\ndescription: x\n---\nx")
+	t.put("~/.claude/skills/zz-own/SKILL.md", "---\ndescription: x\n---\nx")
+	s := tuiOpen(t, llmtest.Steps(), "--setting-sources=user")
+	s.press("/zz")
+	t.lacks(s.see("/zz-own"), "theirs")
+}

@@ -3,8 +3,6 @@ package tui
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -83,54 +81,8 @@ const initPrompt = "Study this project, then write AGENTS.md at its root, or imp
 	"It is read at the start of every session, so keep it under 60 lines, and to what the code does not make plain: " +
 	"the commands that build, test and lint (run them to be sure), how the parts fit together, and the conventions that a newcomer would break."
 
-// show runs a subcommand beside whatever else goes on, and shows what it prints.
-func (u *ui) show(block func(string) transcript.Block, args ...string) {
-	u.background(func() func() {
-		output, err := u.Subcommand(u.ctx, false, args...)
-		return func() {
-			if strings.TrimSpace(output) != "" {
-				u.transcript.Add(block(output))
-			}
-			u.report(err)
-		}
-	})
-}
-
-// attach runs a subcommand that talks with the user itself, and reports whether it succeeded.
-func (u *ui) attach(args ...string) (ok bool) {
-	u.detach(func() {
-		_, err := u.Subcommand(u.ctx, true, args...)
-		ok = !u.report(err)
-	})
-	return ok
-}
-
 func (u *ui) clear(string) {
 	u.beforeClosing("Clear", false, func() { u.report(u.reopen("")) })
-}
-
-func (u *ui) memory(args string) {
-	words := append([]string{"memory"}, strings.Fields(args)...)
-	if slices.Contains(words, "edit") || slices.ContainsFunc(words, func(w string) bool { return strings.HasPrefix(w, "--purge") }) {
-		u.attach(words...)
-	} else {
-		u.show(transcript.Printed, words...)
-	}
-}
-
-// permissions hands on the flags that this rein was started with, and the mode that it is in.
-func (u *ui) permissions(args string) {
-	o := u.Agent
-	words := []string{"permissions", "--permission-mode=" + u.agent.PermissionMode(), "--settings=" + o.Settings, fmt.Sprint("--trust=", o.Trust)}
-	for flag, values := range map[string][]string{"allowedTools": o.AllowedTools, "disallowedTools": o.DisallowedTools, "add-dir": o.AddDirs, "allow-net": o.AllowNet} {
-		for _, value := range values {
-			words = append(words, "--"+flag+"="+value)
-		}
-	}
-	if verb, command, _ := strings.Cut(args, " "); verb != "" {
-		words = append(words, verb, "--", command)
-	}
-	u.show(transcript.Printed, words...)
 }
 
 func (u *ui) login(name string) {

@@ -122,9 +122,23 @@ func (u *ui) openFirst() error {
 	return nil
 }
 
+// newAgent also returns the records that the agent has caught up with, which saves reading its log again.
+func newAgent(o rein.Options) (*rein.Agent, []*session.Record, error) {
+	past := new([]*session.Record) // nil once it is open
+	o.Mechanisms = append(slices.Clip(o.Mechanisms), agent.Mechanism{Name: "terminal", Observe: func(r *session.Record) {
+		if past != nil {
+			*past = append(*past, r)
+		}
+	}})
+	a, err := rein.New(o)
+	records := *past
+	past = nil
+	return a, records, err
+}
+
 // open makes an agent the one that the user talks with. If that fails, the last one stays.
 func (u *ui) open(o rein.Options) error {
-	a, err := rein.New(o)
+	a, past, err := newAgent(o)
 	if err != nil {
 		return err
 	}
@@ -134,10 +148,8 @@ func (u *ui) open(o rein.Options) error {
 	u.conversation = conversation{agent: a, transcript: u.newTranscript(), fresh: !o.Continue && o.Resume == "", model: info.ID, window: info.Window}
 	u.standby, u.family, u.taskWatch = standby{}, family{}, taskWatch{}
 	u.life, u.endLife = context.WithCancel(u.ctx)
-	for r, err := range session.Read(a.LogPath()) {
-		if !u.report(err) {
-			u.record(r)
-		}
+	for _, r := range past {
+		u.record(r)
 	}
 	if u.transcript.Settle(); o.Model != "" {
 		u.model, u.window = info.ID, info.Window

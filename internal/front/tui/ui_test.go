@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode"
 
 	"rein/agent"
 	"rein/internal/front/messages/fronttest"
@@ -56,4 +57,17 @@ func TestAQuestionGoesWhenItsAskerStops(t *testing.T) {
 	if u.mail.deliver(); len(u.panels) > 0 {
 		t.Error("the question is still shown")
 	}
+}
+
+func FuzzWords(f *testing.F) {
+	f.Add(`look at @"a b.png" and 'c d' e\ f @" '`, "a b/c.go")
+	f.Fuzz(func(t *testing.T, line, path string) {
+		if got := words(line); !strings.ContainsAny(line, "\"'\\\x00") && !slices.Equal(got, strings.Fields(line)) {
+			t.Errorf("%q gives %q", line, got)
+		}
+		odd := func(r rune) bool { return r != ' ' && unicode.IsSpace(r) || strings.ContainsRune("\"\\\x00", r) }
+		if got := words(mention(path)); !strings.ContainsFunc(path, odd) && !slices.Equal(got, []string{"@" + path}) {
+			t.Errorf("the mention of %q is read as %q", path, got)
+		}
+	})
 }

@@ -1,7 +1,9 @@
 package host
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -28,5 +30,22 @@ func TestTheLimitIsExact(t *testing.T) {
 	NewConn(io.Discard, nil).Read(strings.NewReader(line(MaxLine)+line(MaxLine+1)+line(2)), func(_ []byte, fault error) { refused = append(refused, fault != nil) })
 	if len(refused) != 3 || refused[0] || !refused[1] || refused[2] {
 		t.Fatalf("refused: %v", refused)
+	}
+}
+
+func TestAPacedWriterWaitsForAHostThatIsFarBehind(t *testing.T) {
+	r, w := io.Pipe()
+	defer r.Close()
+	c := NewConn(w, func(error) {})
+	c.Write("first")
+	if _, err := r.Read(make([]byte, 1)); err != nil { // so what follows waits behind it
+		t.Fatal(err)
+	}
+	over, cancel := context.WithCancel(t.Context())
+	cancel()
+	near := c.Pace(over)
+	c.Write(strings.Repeat("x", lead))
+	if far := c.Pace(over); near != nil || !errors.Is(far, context.Canceled) {
+		t.Errorf("near: %v, far: %v", near, far)
 	}
 }

@@ -1,6 +1,7 @@
 package editor
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -137,5 +138,15 @@ func BenchmarkKey(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+func TestHistoryGivesBackALargeDraftAndWhatCameBefore(t *testing.T) {
+	h, large := History{Path: filepath.Join(t.TempDir(), "history")}, strings.Repeat("x", 2<<20)
+	if err := errors.Join(h.Add("small"), h.Add(large)); err != nil {
+		t.Fatal(err)
+	}
+	if got := h.Entries(); !slices.Equal(got, []string{large, "small"}) {
+		t.Errorf("%d entries", len(got))
 	}
 }

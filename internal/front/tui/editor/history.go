@@ -26,8 +26,23 @@ type entry struct {
 	Text    string `json:"text"`
 }
 
-// remembered is how much of the file's end is read, in bytes.
-const remembered = 1 << 20
+// remembered is how many of the file's last lines are read.
+const remembered = 1000
+
+// lastLines reads ever more of a file's end, since one line may be of any size.
+// What cannot be read is not offered.
+func lastLines(file io.ReadSeeker) [][]byte {
+	for size := int64(1 << 18); ; size *= 4 {
+		_, err := file.Seek(-size, io.SeekEnd)
+		if err != nil { // the file is shorter
+			_, _ = file.Seek(0, io.SeekStart)
+		}
+		content, _ := io.ReadAll(file)
+		if lines := slices.Collect(bytes.Lines(content)); len(lines) > remembered || err != nil {
+			return lines[max(0, len(lines)-remembered):]
+		}
+	}
+}
 
 // Entries returns what was sent, the newest first.
 func (h *History) Entries() []string {
@@ -40,10 +55,8 @@ func (h *History) Entries() []string {
 		return h.entries
 	}
 	defer file.Close()
-	_, _ = file.Seek(-remembered, io.SeekEnd) // fails for a shorter file, which is then read whole
-	content, _ := io.ReadAll(file)            // what cannot be read is not offered
 	seen := map[string]bool{}
-	for _, line := range slices.Backward(bytes.Split(content, []byte("\n"))) {
+	for _, line := range slices.Backward(lastLines(file)) {
 		if e := new(entry); json.Unmarshal(line, e) == nil && e.Version == 1 && !seen[e.Text] {
 			h.entries, seen[e.Text] = append(h.entries, e.Text), true
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"rein/internal/clip"
 	"rein/internal/front/tui/text"
 	"rein/internal/tool/file"
 	"rein/llm"
@@ -87,4 +88,15 @@ func TestOnlyNarrationIsDim(t *testing.T) {
 			}
 		}
 	}
+}
+
+func FuzzPatch(f *testing.F) {
+	f.Add("diff --git a/中.go b/中.go\n@@ -1,2 +99999 @@\n-a /*\n+\x1b[2J\n\\ No newline\n@@ - + @@\n b", uint8(0))
+	f.Fuzz(func(t *testing.T, patch string, width uint8) {
+		for _, line := range Patch(patch)(12+int(width), true) {
+			if shown := text.Join(line.Margin) + line.String(); clip.Inert(shown) != shown {
+				t.Errorf("%q is live", shown)
+			}
+		}
+	})
 }
