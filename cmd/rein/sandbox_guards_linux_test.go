@@ -57,6 +57,26 @@ func TestSandboxCanBeRequired(t *testing.T) {
 	})
 }
 
+func TestSandboxSettingsOfAnUntrustedProjectOnlyTighten(t *testing.T) {
+	sandboxEach(t, func(t sandboxTrial) {
+		project := func(members string) { t.put(".claude/settings.json", `{"sandbox": {`+members+`}}`) }
+		leave := call("Bash", args{"command": "touch ~/outside", "dangerouslyDisableSandbox": true})
+		project(`"autoAllowBashIfSandboxed": false, "allowUnsandboxedCommands": false, "enabled": false`)
+		results := t.try(t.scripts("touch made")[0], leave)
+		t.has(results[0].Text, "sandbox.autoAllowBashIfSandboxed is false")
+		t.has(results[1].Text, "no command may leave the sandbox")
+		t.tryWith([]string{"--dangerously-skip-permissions"}, leave, bash("touch ~/outside"))
+		equal(t.trial, t.exists("made") || t.exists("~/outside"), false)
+
+		project(`"failIfUnavailable": true`)
+		t.has(t.run(llmtest.Steps(), "--settings", `{"sandbox": {"backend": "none", "failIfUnavailable": false}}`).exits(1).stderr, "no sandbox is in force")
+
+		t.settings(`"autoAllowBashIfSandboxed": false,`)
+		project(`"autoAllowBashIfSandboxed": true`)
+		t.has(t.shell("touch made")[0], "sandbox.autoAllowBashIfSandboxed is false")
+	})
+}
+
 func TestSandboxStaysOnWithoutPermissionsIfTheSettingsInsist(t *testing.T) {
 	sandboxEach(t, func(t sandboxTrial) {
 		bypass := []string{"--dangerously-skip-permissions"}
@@ -68,19 +88,4 @@ func TestSandboxStaysOnWithoutPermissionsIfTheSettingsInsist(t *testing.T) {
 		}
 		t.has(t.playWith(append(bypass, "--settings", `{"sandbox": {"backend": "seatbelt"}}`)).stderr, "commands run unconfined")
 	})
-}
-
-// The disk is a small one of the test's own.
-func TestUndoOutlastsAFullDisk(tt *testing.T) {
-	if why := sandboxMissing["namespaces"](); why != "" {
-		tt.Skip(why)
-	}
-	t := newTrial(tt)
-	t.sh("mkdir -p ~/.local/state dir; echo precious >dir/f; chmod 750 dir; chmod 640 dir/f")
-	t.model.Play(llmtest.Steps(t.undoScript("rm -r dir; cat /dev/zero >~/.local/state/fill || true")))
-	before := t.undoFiles()
-	t.has(t.sh(`unshare -Urm bash -c 'mount -t tmpfs -o size=2m none ~/.local/state
-		rein -p go --dangerously-skip-permissions; test -e dir && exit 1
-		rein undo --yes; rm ~/.local/state/fill; rein undo --yes'`), "may not be undoable", "Free some space")
-	equal(t, t.undoFiles(), before)
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -254,14 +253,7 @@ func (u undoer) diff(prefix string) error {
 	}
 	out := u.cmd.OutOrStdout()
 	if term.IsTerminal(int(os.Stdout.Fd())) { // anywhere else, the patch must apply
-		out = inertWriter{out}
+		out = clip.InertWriter(out)
 	}
 	return u.Diff(u.cmd.Context(), out, sessions[0], u.cfg.Root)
-}
-
-type inertWriter struct{ w io.Writer }
-
-func (i inertWriter) Write(p []byte) (int, error) {
-	_, err := io.WriteString(i.w, clip.Inert(string(p)))
-	return len(p), err
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -249,7 +248,4 @@ func TestUndoShowsEscapesInert(tt *testing.T) {
 	t := newTrial(tt)
 	t.undoRun(`touch "$(printf 'a\033[2J\nb')"`)
 	t.lacks(t.rein("undo", "--list").stdout+t.undo(), "\x1b", "\nb")
-	var shown strings.Builder
-	fmt.Fprint(inertWriter{&shown}, "+\x1b[2J\n")
-	equal(t, shown.String(), "+␛[2J\n")
 }

@@ -34,14 +34,15 @@ type settings struct {
 
 func readSettings(cfg *config.Config, off bool) (s settings, err error) {
 	var said *bool
-	mayLeave, backend := true, backendAuto
-	if err := errors.Join(cfg.Get("sandbox.enabled", &said), cfg.Get("sandbox.backend", &backend), s.readVariables(cfg),
-		cfg.Get("sandbox.failIfUnavailable", &s.required), cfg.Get("sandbox.allowUnsandboxedCommands", &mayLeave)); err != nil {
+	backend := backendAuto
+	required, errRequired := config.Says(cfg, "sandbox.failIfUnavailable", true)
+	closed, errClosed := config.Says(cfg, "sandbox.allowUnsandboxedCommands", false)
+	if err := errors.Join(errRequired, errClosed, cfg.Get("sandbox.enabled", &said), cfg.Get("sandbox.backend", &backend), s.readVariables(cfg)); err != nil {
 		return s, err
 	}
 	enabled := said == nil || *said
-	insist := enabled && (said != nil || s.required || !mayLeave)
-	s.off, s.required = off && !insist, s.required && enabled
+	insist := enabled && (said != nil || required || closed)
+	s.off, s.required = off && !insist, required && enabled
 	known := []string{backendAuto, backendNamespaces, backendLandlock, backendSeatbelt, backendNone}
 	switch backend = strings.ToLower(strings.TrimSpace(backend)); {
 	case !slices.Contains(known, backend):
