@@ -74,6 +74,8 @@ func rootCommand() *cobra.Command {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		root.Version = cmp.Or(release, info.Main.Version)
 	}
+	root.SetOut(clip.InertWriter(os.Stdout))
+	root.SetErr(clip.InertWriter(os.Stderr))
 	flags := root.PersistentFlags()
 	flags.StringVar(&f.address, "address", "", "Temporal's `host:port` (default $TEMPORAL_ADDRESS, or "+devAddress+")")
 	flags.StringVar(&f.namespace, "namespace", "", "Temporal's namespace (default $TEMPORAL_NAMESPACE, or default)")

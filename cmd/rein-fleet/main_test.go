@@ -9,6 +9,7 @@ import (
 
 	"rein/internal/fleet"
 	"rein/internal/fleet/job"
+	"rein/internal/fleet/store"
 )
 
 // Whatever needs a Temporal server is tested in scripts/interop.d/fleet.
@@ -86,6 +87,22 @@ func TestFetchRemovesOnlyItsOwn(t *testing.T) {
 		if _, gone := os.Stat(inside); (gone != nil) != fetchedBefore || (err == nil) != fetchedBefore {
 			t.Errorf("%s: got %v, and then %v", id, err, gone)
 		}
+	}
+}
+
+func TestJSONIsInertToo(t *testing.T) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "out"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
+	os.Stdout = file
+	logs, _, _ := rootCommand().Find([]string{"logs"})
+	r, line := &logReader{out: logs.OutOrStdout(), json: true}, "{\"text\":\"\u009b2J\"}\n"
+	err = r.show(store.Piece{File: store.LogName, Reader: strings.NewReader(line)})
+	if got, _ := os.ReadFile(file.Name()); err != nil || string(got) != `{"text":"\u009b2J"}`+"\n" {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 

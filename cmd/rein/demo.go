@@ -26,7 +26,7 @@ func demoCommand() *cobra.Command {
 			if err := runPrompt(cmd, rein.Options{Dir: d.Dir, Env: d.Env, Settings: demo.Settings}, demo.Prompt, print.Text); err != nil {
 				return err
 			}
-			cmd.PrintErrln("\nFor real work, in your own project:\n  export ANTHROPIC_API_KEY=...\n  rein -p \"fix the bug in app.py\"")
+			cmd.PrintErrln("\nFor real work, in your own project:\n  rein login    # or set a key, such as ANTHROPIC_API_KEY\n  rein -p \"fix the bug in app.py\"")
 			return d.Check()
 		},
 	}
