@@ -118,7 +118,12 @@ func (f *filling) fill(ctx context.Context, body string) (string, error) {
 	if len(parts) > 2*maxSnippets+1 {
 		return "", fmt.Errorf("it has more than %d shell snippets; join some", maxSnippets)
 	}
-	if places := strings.Count(body, "$ARGUMENTS"); places*len(f.all) > maxText {
+	longest := 0
+	for _, word := range f.words {
+		longest = max(longest, len(word))
+	}
+	whole := strings.Count(body, "$ARGUMENTS")
+	if whole*len(f.all)+(strings.Count(body, "$")-whole)*longest > maxText {
 		return "", fmt.Errorf("with its arguments it would be larger than %d MiB; pass a file's name instead", maxText>>20)
 	}
 	var text strings.Builder

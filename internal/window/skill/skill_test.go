@@ -11,8 +11,11 @@ import (
 
 	"pgregory.net/rapid"
 
+	"rein/agent"
 	"rein/internal/config"
 	"rein/internal/proptest"
+	"rein/llm"
+	"rein/session"
 )
 
 func given(args string) *values {
@@ -180,5 +183,26 @@ func BenchmarkFind(b *testing.B) {
 				f.findAll()
 			}
 		})
+	}
+}
+
+func TestArgumentsCannotSwellASkill(t *testing.T) {
+	for _, placeholder := range []string{"$ARGUMENTS ", "$0 ", "$issue "} {
+		f := filling{values: *given(strings.Repeat("x", 1<<20))}
+		if text, err := f.fill(t.Context(), strings.Repeat(placeholder, 20)); err == nil {
+			t.Errorf("%s: %d bytes", placeholder, len(text))
+		}
+	}
+}
+
+func TestWhatASkillRulesOutOutlastsTheRun(t *testing.T) {
+	s := new(skills)
+	s.observe(wasLoaded.New(loaded{Name: "careful", Terms: terms{Deny: []string{"Bash(rm *)"}, Effort: "max"}}))
+	s.observe(&session.Record{Type: string(agent.Stopped)}) // a subagent may still be at work
+	if len(s.turn.Deny) != 1 || s.turn.Effort != "" {
+		t.Errorf("after the run: %+v", s.turn.terms)
+	}
+	if s.observe(session.NewMessage(session.FromUser, llm.UserMessage(llm.Text("Go on.")))); s.turn.Deny != nil {
+		t.Errorf("after the next message: %+v", s.turn.terms)
 	}
 }
