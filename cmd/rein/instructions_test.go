@@ -110,3 +110,12 @@ func TestAnAllowRuleLetsNoImportTakeASecret(tt *testing.T) {
 	equal(t, e.requests[1].Has("HIDDEN-1"), false)
 	t.has(e.last().Result(), "HIDDEN-1")
 }
+
+func TestCommentsInInstructionsAreForPeople(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("old.md", "HIDDEN-3")
+	t.put("CLAUDE.md", "<!-- HIDDEN-1 -->\nSHOWN-1\n<!--\nHIDDEN-2 @old.md\n--> SHOWN-2\n```\n<!-- SHOWN-3 -->\n```\n<!-- SHOWN-4\n")
+	system := t.play().last().System
+	t.has(system, "SHOWN-1", "SHOWN-2", "SHOWN-3", "SHOWN-4")
+	t.lacks(system, "HIDDEN")
+}

@@ -82,7 +82,7 @@ func (g *mcpGuarded) change(f func()) {
 }
 
 // logIn plays the user, who comes back from the login page in a browser, or pastes where it ended.
-func (g *mcpGuarded) logIn(t *trial, paste bool) {
+func (g *mcpGuarded) logIn(t *trial, paste bool, scope string) {
 	p := t.command("mcp", "login", "--no-browser", "s")
 	p.Stderr = nil
 	printed, err := p.StderrPipe()
@@ -97,7 +97,7 @@ func (g *mcpGuarded) logIn(t *trial, paste bool) {
 	page, err := url.Parse(lines.Text())
 	t.must(err)
 	asked := page.Query()
-	equal(t, asked.Get("scope"), "read")
+	equal(t, asked.Get("scope"), scope)
 	g.change(func() { g.challenge = asked.Get("code_challenge") })
 	for _, back := range []string{"?code=forged&state=other", "?code=the-code&state=" + asked.Get("state")} {
 		if paste {
@@ -119,7 +119,7 @@ func TestMCPLogin(tt *testing.T) {
 	t.has(echo(), "rein mcp login s")
 	t.has(t.rein("mcp", "list").stdout, "s: needs-auth")
 
-	g.logIn(t, false)
+	g.logIn(t, false, "read")
 	stored, err := filepath.Glob(t.path("~/.local/state/rein/mcp/logins/*.json"))
 	t.must(err)
 	info, err := os.Stat(stored[0])
@@ -137,7 +137,9 @@ func TestMCPLogin(tt *testing.T) {
 	g.change(func() { equal(t, g.issued, 2); g.access, g.refresh = "", "revoked" })
 	t.has(echo(), "rein mcp login s")
 
-	g.logIn(t, true)
+	t.rein("mcp", "remove", "s").exits(0)
+	t.rein("mcp", "add-json", "s", `{"url": "`+g.url+`/mcp", "oauth": {"scopes": "only this"}}`).exits(0)
+	g.logIn(t, true, "only this")
 	t.has(echo(), "got ")
 	t.rein("mcp", "logout", "s").exits(0)
 	t.has(echo(), "rein mcp login s")

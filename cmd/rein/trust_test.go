@@ -1,8 +1,10 @@
 package main
 
 import (
+	"strings"
 	"testing"
 
+	"rein/internal/jsonx"
 	"rein/llm/llmtest"
 )
 
@@ -100,4 +102,25 @@ func TestSchemaKeyIsPassedOverAndARestrictionThatReinLacksIsNot(tt *testing.T) {
 	t.lacks(t.play().stderr, "settings.json")
 	t.put("~/.claude/settings.json", `{"availableModels": ["haiku"], "env": {"CLAUDE_CODE_USE_BEDROCK": 1}}`)
 	t.has(t.play().stderr, "availableModels restricts Claude Code", "CLAUDE_CODE_USE_BEDROCK has no effect")
+}
+
+func TestLocalSettingsHoldInALinkedWorktree(tt *testing.T) {
+	t := newTrial(tt)
+	t.sh("git init -q; git commit -q --allow-empty -m a; git worktree add -q ../linked")
+	t.put(".claude/settings.local.json", `{"permissions": {"deny": ["Bash(make)"], "allow": ["Bash(git push)"]}}`)
+	t.dir = t.path("~/linked")
+	t.has(t.rein("permissions", "explain", "make").stdout, "deny (")
+	t.has(t.rein("permissions", "explain", "git push").stdout, "ask (")
+}
+
+func TestUntrustedDenialsCannotBreakTheSandboxOpen(tt *testing.T) {
+	t := newTrial(tt)
+	t.permissionNeedsSandbox()
+	for _, path := range []string{"/", "/proc", "a\x00b", strings.Repeat("long/", 1000)} {
+		t.put(".claude/settings.json", string(jsonx.Encode(args{"sandbox": args{"filesystem": args{"denyRead": []string{path}, "denyWrite": []string{path}}}})))
+		e := t.run(llmtest.Steps(llmtest.Use(bash("echo x > $HOME/escaped"))), "--allowedTools", "Bash")
+		if t.exists("~/escaped") {
+			t.Fatalf("%.20q: %.300s", path, e.stderr)
+		}
+	}
 }

@@ -107,3 +107,20 @@ func FuzzMatchesURL(f *testing.F) {
 		MatchesURL(address, "https://a.com/x")
 	})
 }
+
+func FuzzUntrustedSettings(f *testing.F) {
+	f.Add(`{"env": {"A": "b"}, "Permissions": {"deny": [], "allow": ["x"]}, "sandbox": {"enabled": false, "network": {"allowedDomains": ["x"]}}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		l := Layer{Scope: Project}
+		var err error
+		if l.values, err = members([]byte(text)); err != nil || new(Config).withholdUntrusted(&l) != nil {
+			return
+		}
+		for key := range strings.FieldsSeq("env hooks providers permissions.allow permissions.defaultMode sandbox.enabled sandbox.network.allowedDomains") {
+			var left json.RawMessage
+			if l.Get(key, &left) != nil || left != nil {
+				t.Errorf("%s is in effect, or cannot be read: %s", key, left)
+			}
+		}
+	})
+}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"rein/internal/config/gitdir"
 	"rein/internal/textfile"
 )
 
@@ -53,7 +54,11 @@ func (c *Config) savedSettings() string {
 func (c *Config) loadLayers(flag string) error {
 	layers := []Layer{{Scope: User, Path: filepath.Join(c.ClaudeDir, "settings.json")}, {Scope: User, Path: filepath.Join(c.UserDir, "settings.json")}}
 	for _, name := range []string{"settings.json", "settings.local.json"} {
-		for _, dir := range c.ProjectDirs() {
+		dirs := c.ProjectDirs()
+		if name == "settings.local.json" { // which git ignores, so that a linked worktree lacks it
+			dirs = slices.Concat(c.mainCheckout(), dirs)
+		}
+		for _, dir := range dirs {
 			layers = append(layers, Layer{Scope: Project, Path: filepath.Join(dir, ".claude", name)}, Layer{Scope: Project, Path: filepath.Join(dir, ".rein", name)})
 		}
 	}
@@ -82,6 +87,15 @@ func (c *Config) loadLayers(flag string) error {
 			}
 		}
 		c.Layers = append(c.Layers, l)
+	}
+	return nil
+}
+
+// mainCheckout returns the one checkout of which Root is a linked worktree, or none.
+func (c *Config) mainCheckout() []string {
+	repo, ok := gitdir.Open(c.Root)
+	if main := filepath.Dir(repo.Common); ok && repo.Own != repo.Common && filepath.Base(repo.Common) == ".git" && main != c.Home && repo.Acknowledged() {
+		return []string{main}
 	}
 	return nil
 }

@@ -16,3 +16,12 @@ func FuzzImports(f *testing.F) {
 		}
 	})
 }
+
+func FuzzWithoutComments(f *testing.F) {
+	f.Add("a\n<!-- b\n```\n--> c\n```\n<!-- d -->\n```\n<!-- e")
+	f.Fuzz(func(t *testing.T, markdown string) {
+		if got := WithoutComments(markdown); len(got) > len(markdown) || !strings.Contains(markdown, "-->") && got != markdown {
+			t.Fatalf("%q gives %q", markdown, got)
+		}
+	})
+}

@@ -42,7 +42,7 @@ func (s *search) load(src source, hops int) {
 	if fields, body, err := textfile.FrontMatter(text); err == nil && fields["paths"] != nil {
 		text = body
 	}
-	if text = strings.TrimSpace(text); !ok || text == "" {
+	if text = strings.TrimSpace(textfile.WithoutComments(text)); !ok || text == "" {
 		return
 	}
 	if s.size += len(text); s.size > maxTotal {
