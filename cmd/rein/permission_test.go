@@ -223,3 +223,10 @@ func TestPermissionSettingsCanForbidQuestions(tt *testing.T) {
 	equal(t, len(asked), 0)
 	t.has(results[0].Text, "needs the user's approval")
 }
+
+func TestPermissionListKeepsToTheSettingSources(tt *testing.T) {
+	t := newTrial(tt)
+	t.put("~/.claude/settings.json", `{"permissions": {"allow": ["Bash(make)"]}}`)
+	t.has(t.rein("permissions").exits(0).stdout, "Bash(make)")
+	t.lacks(t.rein("permissions", "--setting-sources", "project").exits(0).stdout, "Bash(make)")
+}

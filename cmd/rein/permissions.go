@@ -57,7 +57,7 @@ type inspection struct {
 }
 
 func inspect(o rein.Options, stderr io.Writer, use func(*inspection) error) error {
-	cfg, err := config.Load(config.Options{Settings: o.Settings, Trust: o.Trust})
+	cfg, err := config.Load(config.Options{Settings: o.Settings, Trust: o.Trust, Only: config.Only{Sources: o.SettingSources}})
 	if err != nil {
 		return err
 	}

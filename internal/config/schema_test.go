@@ -164,7 +164,7 @@ func TestSchemaHasTheKeysThatAreRead(t *testing.T) {
 		if !strings.Contains(manual, "`"+key+"`") {
 			t.Errorf("%s is missing from docs/settings.md", key)
 		}
-		notForProjects := key == "$schema" || strings.HasSuffix(member.Description, "administrator's settings.")
+		notForProjects := key == "$schema" || strings.HasSuffix(member.Description, "administrator's settings.") || strings.Contains(member.Description, "Not in a project's")
 		if listed := among(harmlessKeys, lower) || among(powerfulKeys, lower); listed == notForProjects {
 			t.Errorf("%s: a project can set it: %v, which the schema contradicts", key, listed)
 		}

@@ -86,7 +86,7 @@ func (c *Config) Distrust() error { return os.RemoveAll(c.trustPath()) }
 // they choose a model, or forbid. Keys in neither list are dropped, so that a
 // key added later cannot take effect unasked.
 const (
-	harmlessKeys = ` model fallbackmodel effortlevel idletimeoutseconds screen claudemdexcludes disableautomode` +
+	harmlessKeys = ` model fallbackmodel effortlevel idletimeoutseconds claudemdexcludes disableautomode` +
 		` disabledmcpjsonservers deniedmcpservers disableskillshellexecution skilloverrides` +
 		` permissions.deny permissions.ask permissions.disablebypasspermissionsmode permissions.disableautomode` +
 		` permissions.blockreadsoutsideworkingdirectories permissions.blockwritesoutsideworkingdirectories` +
