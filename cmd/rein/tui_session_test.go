@@ -3,9 +3,12 @@
 package main
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"rein/llm/llmtest"
+	"rein/session"
 )
 
 func TestTUIBareResumeOpensTheList(tt *testing.T) {
@@ -86,4 +89,20 @@ func TestTUIHeedsTheSettingSources(tt *testing.T) {
 	s := tuiOpen(t, llmtest.Steps(), "--setting-sources=user")
 	s.press("/zz")
 	t.lacks(s.see("/zz-own"), "theirs")
+}
+
+func TestTUIPlainReadsOutTheStartOfAListAndSearchesTheRest(tt *testing.T) {
+	t := newTrial(tt)
+	t.run(llmtest.Steps(llmtest.Say("the oldest answer"))).exits(0)
+	id, log := t.newestSession()
+	for i := range 31 {
+		other := session.NewID()
+		t.put(strings.Replace(log, id, other, 1), strings.NewReplacer(id, other, "Do the task.", fmt.Sprint("Chore ", i)).Replace(t.get(log)))
+	}
+	s := tuiStart(t, "", "rein", "--screen", "plain", "--resume")
+	s.see("And 2 more")
+	s.press("the task\n")
+	s.see("\n1. Do the task.")
+	s.press("1\n")
+	s.see("You: Do the task.", "the oldest answer")
 }

@@ -30,8 +30,12 @@ type plain struct {
 	begun string // lines that ended in a backslash
 }
 
-// plainWidth leaves wrapping to the terminal.
-const plainWidth = 1000
+const (
+	// plainWidth leaves wrapping to the terminal.
+	plainWidth = 1000
+	// plainItems is how much of a list is read out.
+	plainItems = 30
+)
 
 func (p *plain) take() error {
 	in, err := uv.NewCancelReader(os.Stdin)
@@ -167,6 +171,10 @@ func (p *plain) printPicker() {
 	p.asked = p.picker
 	fmt.Println(p.picker.title + ": answer with a number, or with nothing to go back.")
 	for i, it := range p.picker.items {
+		if i == plainItems {
+			fmt.Printf("And %d more. Words in place of a number search them all.\n", len(p.picker.items)-i)
+			break
+		}
 		p.print([]text.Line{text.Row(text.Plain.Of(fmt.Sprintf("%d. %s  %s", i+1, clip.Line(it.label, 200), it.detail)))})
 	}
 }
@@ -179,18 +187,31 @@ func (p *plain) line(line string) {
 		return
 	}
 	line, p.begun = p.begun+line, ""
-	switch picker := p.picker; {
-	case picker != nil:
-		p.picker = nil
-		if n, _ := strconv.Atoi(strings.TrimSpace(line)); 0 < n && n <= len(picker.items) {
-			picker.items[n-1].pick()
-		}
+	switch {
+	case p.picker != nil:
+		p.pickWith(strings.TrimSpace(line))
 	case len(p.panels) > 0 && p.armed() && p.answerWith(line):
 	case p.watched != nil && line == "":
 		p.watched = nil
 	default:
 		p.draft.Set(line)
 		p.enter(p.submit)
+	}
+}
+
+// pickWith takes a number, or words to search for. Nothing goes back.
+func (p *plain) pickWith(line string) {
+	picker := p.picker
+	switch n, _ := strconv.Atoi(line); { // 0 is no item
+	case line == "":
+		p.picker = nil
+	case 0 < n && n <= min(len(picker.items), plainItems):
+		p.picker = nil
+		picker.items[n-1].pick()
+	default:
+		picker.search.Set(line)
+		picker.filter()
+		p.asked = nil
 	}
 }
 
