@@ -83,12 +83,14 @@ func TestTUIScreenIsTheUsersToChoose(tt *testing.T) {
 
 func TestTUIHeedsTheSettingSources(tt *testing.T) {
 	t := newTrial(tt)
-	t.put(".claude/settings.json", `{"permissions": {"allow": ["Bash(mine)"]}}`)
+	t.put(".claude/settings.json", `{"permissions": {"allow": ["Bash(mine)"], "deny": ["Bash(theirs)"]}}`)
 	t.put(".claude/skills/zz-theirs/SKILL.md", "---\ndescription: x\n---\nx")
 	t.put("~/.claude/skills/zz-own/SKILL.md", "---\ndescription: x\n---\nx")
-	s := tuiOpen(t, llmtest.Steps(), "--setting-sources=user")
+	s := tuiOpen(t, llmtest.Steps(), "--setting-sources=user", "--disallowedTools=Bash(flagged)")
 	s.press("/zz")
 	t.lacks(s.see("/zz-own"), "theirs")
+	s.press(tuiCtrl('u'), "/permissions ", tuiEnter)
+	t.lacks(s.see("Bash(flagged)"), "theirs")
 }
 
 func TestTUIPlainReadsOutTheStartOfAListAndSearchesTheRest(tt *testing.T) {
