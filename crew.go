@@ -14,20 +14,8 @@ import (
 	"rein/session"
 )
 
-// crewParts is the part of [parts] that concerns children.
-type crewParts struct {
-	roles        *subagent.Roles
-	maxSubagents int
-}
-
-func (p *parts) openCrew(o Options) (err error) {
-	p.roles, p.maxSubagents = &subagent.Roles{Config: p.cfg, MayRead: p.gate.MayRead}, subagent.DefaultAtOnce
-	if err := p.cfg.Get("maxSubagents", &p.maxSubagents); err != nil {
-		return err
-	}
-	if p.maxSubagents < 1 || p.maxSubagents > 1000 {
-		return fmt.Errorf("maxSubagents in the settings is %d: it must be from 1 to 1000", p.maxSubagents)
-	}
+func (p *parts) readRoles(o Options) (err error) {
+	p.roles = &subagent.Roles{Config: p.cfg, MayRead: p.gate.MayRead}
 	if o.Agents != "" {
 		if p.roles.Given, err = subagent.ParseRoles(o.Agents); err != nil {
 			return fmt.Errorf("--agents: %w", err)
@@ -38,7 +26,7 @@ func (p *parts) openCrew(o Options) (err error) {
 
 func (s *seat) subagents() agent.Mechanism {
 	return subagent.New(subagent.Options{
-		AtOnce: s.maxSubagents, Roles: s.roles, Open: s.openChild, Background: s.background, Isolate: s.isolate, Hire: s.hire,
+		AtOnce: s.tuning.subagents, Roles: s.roles, Open: s.openChild, Background: s.jobs.Start, Isolate: s.isolate, Hire: s.hire,
 	})
 }
 

@@ -5,22 +5,10 @@ import (
 	"errors"
 
 	"rein/agent"
-	"rein/internal/guard/permission"
 	"rein/internal/tool/lsp"
 	"rein/internal/workspace"
 	"rein/internal/workspace/sandbox"
 )
-
-// diagnosticParts is the part of [parts] that concerns language servers.
-type diagnosticParts struct {
-	languages []lsp.Definition
-	servers   *lsp.Servers // of the site
-}
-
-func (p *parts) readLanguages(Options) (err error) {
-	p.languages, err = lsp.Read(p.cfg)
-	return err
-}
 
 func (s *seat) diagnostics() agent.Mechanism {
 	if s.spec != nil && s.spec.Dir == "" {
@@ -35,7 +23,7 @@ func (s *seat) diagnostics() agent.Mechanism {
 // readOnlyWorkspace returns the checkout in a sandbox of its own, in which
 // nothing of it can be changed and no host reached.
 func (s *seat) readOnlyWorkspace(ctx context.Context) (*workspace.Workspace, error) {
-	ws, off := s.cfg.Workspace(), s.gate.Mode() == permission.Bypass
+	ws, off := s.cfg.Workspace(), s.sandbox.Off()
 	ws.Boundary = workspace.Boundary{Secret: s.ws.Boundary.Secret, Readable: s.ws.Boundary.Readable}
 	box, err := sandbox.New(s.cfg, ws, sandbox.Options{
 		Off: off, DeniedReads: s.gate.DeniedReads, DeniedWrites: func() []string { return nil },

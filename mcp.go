@@ -10,8 +10,6 @@ import (
 	"rein/internal/tool/mcp"
 )
 
-type mcpParts struct{ mcpServers *mcp.Servers }
-
 func (p *parts) openMCP(o Options) (err error) {
 	p.mcpServers, err = mcp.Open(p.cfg, p.ws, mcp.Options{
 		Config: o.MCPConfig, Strict: o.StrictMCPConfig, Denied: p.gate.Removes,
@@ -56,7 +54,7 @@ func CheckMCP(ctx context.Context, o Options, names ...string) (_ []MCPServer, e
 	if p.cfg, err = o.config(); err != nil {
 		return nil, err
 	}
-	if err := p.openWorkspace(o); err != nil {
+	if err := p.open(o); err != nil {
 		return nil, err
 	}
 	defer p.ws.Close()

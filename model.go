@@ -6,19 +6,10 @@ import (
 	"errors"
 
 	"rein/agent"
-	"rein/internal/config"
 	"rein/internal/provider"
 	"rein/llm"
 	"rein/session"
 )
-
-// models is the part of [parts] that concerns the choice of a model.
-type models struct {
-	providers *provider.Set
-	modelName string // as the user chose it, or ""
-	named     bool   // for this run, and not only in the settings, which a resumed session outranks
-	model     llm.Model
-}
 
 func (p *parts) openModels(o Options) (err error) {
 	if p.providers, err = provider.Load(p.cfg); err != nil {
@@ -27,22 +18,20 @@ func (p *parts) openModels(o Options) (err error) {
 	if p.modelName, err = p.providers.Chosen(o.Model); err != nil {
 		return err
 	}
-	p.named = cmp.Or(o.Model, p.cfg.Getenv("ANTHROPIC_MODEL"), p.cfg.Getenv("MODEL_ID")) != ""
+	p.modelNamed = cmp.Or(o.Model, p.cfg.Getenv("ANTHROPIC_MODEL"), p.cfg.Getenv("MODEL_ID")) != ""
 	if p.model, err = p.providers.Open(context.Background(), p.modelName); err != nil {
 		noKey := errors.Is(err, provider.ErrNoProvider) || errors.As(err, new(provider.MissingKey))
 		if untrusted := p.cfg.Untrusted(); noKey && len(untrusted) > 0 {
 			err = errors.Join(err, errors.New(untrustedNotice(untrusted)))
 		}
-		if p.named || !o.Continue && o.Resume == "" {
+		if p.modelNamed || !o.Continue && o.Resume == "" {
 			return err
 		}
 		p.model = provider.Missing{Err: err}
 	}
-	p.tuning.retry.Fallback, err = fallbackModel(p.cfg, o)
+	p.tuning.retry.Fallback, err = p.fallbackModel(o)
 	return err
 }
-
-func (p *parts) modelMechanism() agent.Mechanism { return p.providers.Mechanism(p.named) }
 
 const chosenEffort session.Kind[string] = "effort"
 
@@ -68,12 +57,8 @@ func keepEffort(named bool) agent.Mechanism {
 }
 
 // openModel returns the model with this name, as --model takes it.
-func openModel(cfg *config.Config, name string) (llm.Model, error) {
-	providers, err := provider.Load(cfg)
-	if err != nil {
-		return nil, err
-	}
-	model, err := providers.Open(context.Background(), name)
+func (p *parts) openModel(name string) (llm.Model, error) {
+	model, err := p.providers.Open(context.Background(), name)
 	if err != nil {
 		return nil, err
 	}
@@ -81,25 +66,21 @@ func openModel(cfg *config.Config, name string) (llm.Model, error) {
 }
 
 // smallModel returns the model for side work, such as judging, beside main.
-func smallModel(cfg *config.Config, main llm.Model) (llm.Model, error) {
-	providers, err := provider.Load(cfg)
-	if err != nil {
-		return nil, err
-	}
-	return providers.Small(context.Background(), main)
+func (p *parts) smallModel(main llm.Model) (llm.Model, error) {
+	return p.providers.Small(context.Background(), main)
 }
 
 // fallbackModel returns the model to fall back on, or nil.
-func fallbackModel(cfg *config.Config, o Options) (fallback llm.Model, err error) {
+func (p *parts) fallbackModel(o Options) (fallback llm.Model, err error) {
 	var setting any // Claude Code also takes a list
-	if err = cfg.Get("fallbackModel", &setting); err != nil {
+	if err = p.cfg.Get("fallbackModel", &setting); err != nil {
 		return nil, err
 	}
 	if list, _ := setting.([]any); len(list) > 0 {
 		setting = list[0]
 	}
 	if name, _ := setting.(string); cmp.Or(o.FallbackModel, name) != "" {
-		fallback, err = openModel(cfg, cmp.Or(o.FallbackModel, name))
+		fallback, err = p.openModel(cmp.Or(o.FallbackModel, name))
 	}
 	return fallback, err
 }

@@ -82,8 +82,8 @@ func (s *seat) mechanisms() []agent.Mechanism {
 		s.worktrees(),
 		{Name: "workspace", Close: func(*agent.Agent) error { return s.ws.Close() }},
 		{Name: "trust", Start: s.reportUntrusted},
-		s.telemetry(),
-		s.modelMechanism(),
+		s.watcher.Mechanism(nil),
+		s.providers.Mechanism(s.modelNamed),
 		keepEffort(o.Effort != ""),
 		limit.Steps(s.tuning.steps),
 		compact.New(compact.Options{At: s.tuning.compactAt, Before: s.hooks.BeforeCompact}),
@@ -102,7 +102,7 @@ func (s *seat) mechanisms() []agent.Mechanism {
 		s.subagents(),
 		s.tasks(),
 		s.team(),
-		s.jobs(),
+		s.jobs.Mechanism(),
 		s.schedules(),
 	}, o.Mechanisms, []agent.Mechanism{
 		// What stops it, and what keeps it going.
@@ -120,7 +120,7 @@ func (s *seat) childMechanisms() []agent.Mechanism {
 	role := s.spec.Role
 	return slices.Concat(s.withPermittedTools(slices.Concat([]agent.Mechanism{
 		s.ownSite(),
-		s.telemetry(),
+		s.watcher.Mechanism(&s.spec.Child),
 		s.providers.Mechanism(true),
 		limit.ChildSteps(cmp.Or(role.MaxTurns, s.tuning.steps)),
 		compact.New(compact.Options{At: s.tuning.compactAt, Before: s.hooks.BeforeCompact}),
@@ -131,8 +131,7 @@ func (s *seat) childMechanisms() []agent.Mechanism {
 		plan.Todos(),
 	}, s.tools(), []agent.Mechanism{
 		s.tasks(),
-		s.team(),
-		s.jobs(),
+		s.jobs.Mechanism(),
 	}, s.callersTools(), []agent.Mechanism{
 		s.hooks.SubagentMechanism(role.Name),
 		s.skills,

@@ -7,13 +7,13 @@ import (
 	"rein/agent"
 	"rein/internal/crew"
 	"rein/internal/crew/cron"
+	"rein/internal/crew/job"
 	"rein/internal/crew/subagent"
 	"rein/internal/guard/permission"
 	"rein/internal/window/plan"
 	"rein/internal/window/prompt"
 	"rein/internal/window/skill"
 	"rein/internal/workspace"
-	"rein/llm"
 	"rein/session"
 )
 
@@ -24,17 +24,16 @@ type seat struct {
 	log                  *session.Log
 	spec                 *crew.Spec // nil for the main agent
 	instructions, skills agent.Mechanism
-	jobParts
-	timetable *cron.Timetable
+	jobs                 *job.Table
+	timetable            *cron.Timetable
 }
 
 func (p *parts) newSeat(ws *workspace.Workspace, spec *crew.Spec) (s *seat, err error) {
-	s = &seat{parts: p, ws: ws, spec: spec}
+	s = &seat{parts: p, ws: ws, spec: spec, jobs: job.New(p.options.Standby && spec == nil, p.checkpoints)}
 	if s.instructions, err = prompt.Instructions(p.cfg, ws, p.gate.MayRead); err != nil {
 		return nil, err
 	}
-	s.skills = skill.New(p.cfg, ws, skill.Options{MayRead: p.gate.MayRead, Allow: p.gate.AllowForTurn, Matches: p.gate.Matches,
-		OpenModel: func(name string) (llm.Model, error) { return openModel(p.cfg, name) }})
+	s.skills = skill.New(p.cfg, ws, skill.Options{MayRead: p.gate.MayRead, Allow: p.gate.AllowForTurn, Matches: p.gate.Matches, OpenModel: p.openModel})
 	return s, nil
 }
 

@@ -2,50 +2,21 @@ package rein
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"rein/agent"
 	"rein/internal/crew"
-	"rein/internal/crew/board"
 	"rein/internal/crew/team"
 	"rein/internal/guard/goal"
-	"rein/internal/guard/limit"
 )
 
-// teamParts is the part of [parts] that concerns tasks and teams.
-type teamParts struct {
-	board        *board.Board
-	teamSettings team.Settings
-	mates        *team.Team // made with the main agent's mechanisms
-}
-
-func (p *parts) openTeam(o Options) (err error) {
-	if o.Team < 0 || o.Team > team.MaxSize {
-		return fmt.Errorf("a team of %d is not possible: it must have from 1 to %d teammates", o.Team, team.MaxSize)
-	}
-	var given *float64
-	if err := p.cfg.Get("maxBudgetUsd", &given); err != nil {
-		return err
-	}
-	if given == nil && o.MaxBudgetUSD == 0 {
-		p.tuning.usd = limit.DefaultUSD * float64(1+o.Team)
-	}
-	p.board = board.New(p.cfg.ProjectState)
-	p.teamSettings, err = team.ReadSettings(p.cfg.Get)
-	return err
-}
-
 func (s *seat) team() agent.Mechanism {
-	if s.spec != nil {
-		return agent.Mechanism{Name: "team"} // a teammate brings its own
-	}
 	s.mates = team.New(team.Options{
 		Settings: s.teamSettings, Board: s.board, Lead: s.actor(), Folder: s.log.Folder(), Size: s.options.Team, Standby: s.options.Standby,
 		Open: s.openChild, Tasks: s.teammateTasks, Repo: s.repo, Worktree: s.readyWorktree, Root: s.ws.Root, Start: s.ws.Start,
 		Guards: s.gate.Guards, OwesCheck: string(goal.Unchecked),
 		Subagents: func() bool {
-			return slices.ContainsFunc(s.jobTable().List(), func(j Job) bool { return !j.Command && j.State == JobRunning })
+			return slices.ContainsFunc(s.jobs.List(), func(j Job) bool { return !j.Command && j.State == JobRunning })
 		},
 	})
 	return s.mates.Mechanism()

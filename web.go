@@ -10,13 +10,6 @@ import (
 	"rein/internal/workspace/sandbox/proxy"
 )
 
-type webParts struct{ engine *web.Engine }
-
-func (p *parts) openWeb(Options) (err error) {
-	p.engine, err = web.ReadEngine(p.cfg)
-	return err
-}
-
 func (s *seat) web() agent.Mechanism {
 	return web.New(web.Options{
 		Engine: s.engine, MayFetch: s.gate.MayFetch, SaveDir: filepath.Join(s.log.Folder(), "output"),

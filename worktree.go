@@ -2,28 +2,20 @@ package rein
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 
 	"rein/agent"
 	"rein/internal/config"
 	"rein/internal/crew/worktree"
-	"rein/internal/guard/hook"
 	"rein/internal/guard/permission"
-	"rein/internal/workspace/sandbox"
 	"rein/internal/workspace/undo"
 	"rein/session"
 )
 
-// worktreeParts is the part of [parts] that concerns worktrees.
-type worktreeParts struct{ checkouts *checkouts }
-
-// checkouts is shared by the copies of parts that children have.
+// checkouts is the worktrees of a run. The copies of [parts] that children have share it.
 type checkouts struct {
 	main *agent.Agent
 	// own is the main agent's worktree, if it works in one, and project holds it.
@@ -38,11 +30,9 @@ type checkouts struct {
 // close lets other processes remove the worktrees that the run has used.
 func (c *checkouts) close() error { return errors.Join(c.repo.Close(), c.project.Close()) }
 
-// configure reads the configuration of the checkout that the main agent works in.
+// workConfig reads the configuration of the checkout that the main agent works in.
 // It leaves nothing open.
-func (p *parts) configure() (*config.Config, error) {
-	p.checkouts = new(checkouts)
-	o := p.options
+func (o Options) workConfig() (*config.Config, error) {
 	cfg, err := o.config()
 	if err == nil {
 		_, err = worktree.ReadSettings(cfg)
@@ -61,7 +51,7 @@ func (p *parts) configure() (*config.Config, error) {
 // WorkDir returns the folder in which an agent with these options would work.
 // It makes their worktree, if they name one that is not there yet.
 func WorkDir(o Options) (string, error) {
-	cfg, err := (&parts{options: o}).configure()
+	cfg, err := o.workConfig()
 	if err != nil {
 		return "", err
 	}
@@ -115,22 +105,6 @@ func (c *checkouts) keepToBranch(s *site) error {
 	return undo.GuardRepository(s.cfg, s.ws, s.sandbox.HoldsShared, func(notice string) { c.main.Notify("%s", notice) })
 }
 
-// repo returns the repository of the main agent's checkout. An error that wraps
-// [worktree.ErrNoGit] says why there can be no worktrees.
-func (p *parts) repo() (*worktree.Repo, error) {
-	c := p.checkouts
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.repo == nil {
-		repo, err := worktree.Open(p.cfg, p.gate.MayRead)
-		if err != nil {
-			return nil, err
-		}
-		c.repo = repo
-	}
-	return c.repo, nil
-}
-
 // worktrees sets up the main agent's own worktree, and holds all that the run
 // uses until it ends.
 func (s *seat) worktrees() agent.Mechanism {
@@ -163,36 +137,6 @@ func (c *checkouts) greet() {
 	}
 }
 
-// siteAt returns the worktree at dir, with the main checkout's rules and a
-// sandbox that is confined to it. The caller closes its workspace.
-func (p *parts) siteAt(dir string) (*site, error) {
-	cfg, boundary, err := p.cfg.ForChild(dir)
-	if err != nil {
-		return nil, err
-	}
-	s := &site{cfg: cfg, ws: cfg.Workspace()}
-	boundary.Secret = slices.Compact(slices.Sorted(slices.Values(slices.Concat(boundary.Secret, p.ws.Boundary.Secret))))
-	s.ws.Boundary = boundary
-	if s.checkpoints, err = undo.New(cfg, s.ws); err != nil {
-		return nil, err
-	}
-	s.hooks = p.hooks.In(s.ws, hook.Options{
-		Mode: p.hooks.Mode, Matches: func(rule string, call *agent.Call) (bool, error) { return s.gate.Matches(rule, call) },
-	})
-	s.gate = p.gate.In(s.ws, permission.Options{
-		Confined:     func(ctx context.Context) bool { return s.sandbox.InForce(ctx) },
-		HoldsBranch:  func(ctx context.Context) bool { return s.sandbox.HoldsShared(ctx) },
-		BeforeAsking: s.hooks.BeforeAsking,
-	})
-	s.sandbox, err = sandbox.New(cfg, s.ws, sandbox.Options{
-		Off: p.sandbox.Off(), DeniedReads: s.gate.DeniedReads, DeniedWrites: s.gate.DeniedWrites, MayConnect: s.gate.MayConnect,
-	})
-	if err != nil {
-		return nil, err
-	}
-	return s, p.checkouts.keepToBranch(s)
-}
-
 // setUp runs the set-up command in the site's worktree. The user has given it,
 // but it runs files that a model may have written: it needs the sandbox, or a rule.
 func (s *site) setUp(ctx context.Context, repo *worktree.Repo, t *worktree.Tree) error {
@@ -202,51 +146,4 @@ func (s *site) setUp(ctx context.Context, repo *worktree.Repo, t *worktree.Tree)
 		}
 	}
 	return t.SetUp(ctx, s.ws)
-}
-
-// readyWorktree finds the worktree of that name, or makes it at commit, and sets
-// it up unless that has been done. One that cannot be set up is returned too.
-func (p *parts) readyWorktree(ctx context.Context, name, commit string) (*worktree.Tree, error) {
-	repo, err := p.repo()
-	if err != nil {
-		return nil, err
-	}
-	t, err := repo.Find(ctx, name)
-	if errors.Is(err, worktree.ErrNotFound) {
-		t, err = repo.Create(ctx, name, commit)
-	}
-	if err != nil || t.Ready {
-		return t, err
-	}
-	s, err := p.siteAt(t.Dir)
-	if err != nil {
-		return t, err
-	}
-	return t, errors.Join(s.setUp(ctx, repo, t), s.ws.Close())
-}
-
-// isolate is the main agent's [crew.Isolate].
-func (s *seat) isolate(ctx context.Context, name string) (string, func() (string, error), error) {
-	repo, err := s.repo()
-	if err != nil {
-		return "", nil, err
-	}
-	commit, err := repo.Snapshot(ctx)
-	if err != nil {
-		return "", nil, err
-	}
-	t, err := s.readyWorktree(ctx, worktree.Slug(name)+"-"+strings.ToLower(rand.Text()[:6]), commit)
-	if ctx = context.WithoutCancel(ctx); err != nil {
-		if t != nil { // no agent has been in it
-			err = errors.Join(err, t.Discard(ctx))
-		}
-		return "", nil, err
-	}
-	return t.Dir, func() (string, error) {
-		report, err := t.HandOver(ctx)
-		if report != "" || err != nil {
-			s.checkouts.main.Notify("The work of %s is kept in %s. To see it: rein worktrees show %s", name, t.Dir, t.Name)
-		}
-		return report, err
-	}, nil
 }
