@@ -11,7 +11,7 @@ import (
 	"rein/internal/provider"
 )
 
-func acpCommands() []*cobra.Command {
+func acpCommand() *cobra.Command {
 	var (
 		o     rein.Options
 		login bool
@@ -29,7 +29,7 @@ func acpCommands() []*cobra.Command {
 	}
 	hostFlags(cmd.Flags(), &o)
 	cmd.Flags().BoolVar(&login, "login", false, "do as rein login does, for an editor that can only add arguments")
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 // hostFlags are those of the root command that can hold for many sessions. The

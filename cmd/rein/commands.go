@@ -36,19 +36,18 @@ func commandFor(args []string) *cobra.Command {
 }
 
 func addCommands(root *cobra.Command, args []string) {
-	type list = []*cobra.Command
-	group := func(title string, lists ...list) {
+	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
-		for _, cmd := range slices.Concat(lists...) {
+		for _, cmd := range commands {
 			cmd.GroupID = title
 			root.AddCommand(cmd)
 		}
 	}
-	group("Getting started:", list{demoCommand()}, providerCommands())
-	group("What it did:", undoCommands(), list{sessionsCommand(), contextCommand()}, traceCommands())
-	group("What it knows and may do:", memoryCommands(), mcpCommands(), list{permissionsCommand(), trustCommand()})
-	group("More than one thing at once:", list{teamCommand(args)}, taskCommands(), worktreeCommands(), cronCommands())
-	group("For editors and programs:", acpCommands(), serveCommands(), evalCommands())
+	group("Getting started:", demoCommand(), loginCommand(), logoutCommand(), modelsCommand(), doctorCommand())
+	group("What it did:", undoCommand(), redoCommand(), diffCommand(), sessionsCommand(), contextCommand(), traceCommand(), usageCommand())
+	group("What it knows and may do:", memoryCommand(), skillsCommand(), mcpCommand(), permissionsCommand(), trustCommand())
+	group("More than one thing at once:", teamCommand(args), tasksCommand(), worktreesCommand(), cronCommand())
+	group("For editors and programs:", append([]*cobra.Command{acpCommand(), serveCommand()}, evalCommands()...)...)
 	root.Long = `rein is a coding agent for the terminal. Start it in your project and say what you want.
 Commands run in a sandbox, and rein undo takes changes back. With no key yet, try rein demo.`
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"rein/internal/clip"
-	"rein/internal/config"
 	"rein/internal/front/usage"
 	"rein/llm"
 )
@@ -74,7 +73,7 @@ func flagCompletion(flag *pflag.Flag) cobra.CompletionFunc {
 // completeSessions offers this folder's newest sessions, each with its first prompt.
 func completeSessions(_ *cobra.Command, _ []string, typed string) (ids []string, _ cobra.ShellCompDirective) {
 	const most = 20
-	cfg, err := config.Load(config.Options{})
+	cfg, err := loadConfig()
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"os"
 	"os/signal"
-	"slices"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"rein"
 	"rein/internal/front/tui"
 )
 
@@ -28,8 +29,7 @@ func runInteractive(cmd *cobra.Command, o tui.Options) error {
 // runSubcommand is how a slash command does what its subcommand does.
 func runSubcommand(ctx context.Context, attached bool, args ...string) (string, error) {
 	root := &cobra.Command{Use: "rein", SilenceErrors: true, SilenceUsage: true}
-	root.AddCommand(contextCommand(), permissionsCommand())
-	root.AddCommand(slices.Concat(undoCommands(), memoryCommands(), providerCommands(), taskCommands(), cronCommands(), worktreeCommands(), traceCommands())...)
+	addCommands(root, args)
 	root.SetArgs(args)
 	var output strings.Builder
 	if attached {
@@ -43,4 +43,29 @@ func runSubcommand(ctx context.Context, attached bool, args ...string) (string, 
 	}
 	err := root.ExecuteContext(ctx)
 	return output.String(), err
+}
+
+// enterWorktree moves the process to the worktree that o names, if any, since
+// the terminal and its slash commands go by the process's folder.
+func enterWorktree(o *rein.Options) error {
+	if o.Worktree == "" {
+		return nil
+	}
+	dir, err := rein.WorkDir(*o)
+	if err != nil {
+		return err
+	}
+	files := []*string{&o.Settings}
+	for i := range o.MCPConfig {
+		files = append(files, &o.MCPConfig[i])
+	}
+	for _, file := range files {
+		if _, err := os.Stat(*file); err == nil { // else it is JSON
+			if *file, err = filepath.Abs(*file); err != nil {
+				return err
+			}
+		}
+	}
+	o.Worktree = ""
+	return os.Chdir(dir)
 }

@@ -1,17 +1,13 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"rein/internal/clip"
 	"rein/internal/provider"
@@ -26,7 +22,7 @@ func loginCommand() *cobra.Command {
   rein login deepseek < key.txt
   rein login openai-chat --base-url https://example.com/v1 --model some-model`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return logIn(cmd, append(args, "")[0], login) },
+		RunE: func(cmd *cobra.Command, args []string) error { return logIn(cmd, optional(args), login) },
 	}
 	cmd.Flags().StringVar(&login.BaseURL, "base-url", "", "the server's `address`, in place of the provider's own")
 	cmd.Flags().StringVar(&login.Model, "model", "", "the `id` of the model to use by default")
@@ -112,50 +108,24 @@ func pickProvider(cmd *cobra.Command, providers *provider.Set, name string) (p *
 	return p, nil
 }
 
-// askLine asks a person for one line or, with none there, reads it from standard input.
-func askLine(cmd *cobra.Command, question string, secret bool) (string, error) {
-	type answer struct {
-		text string
-		err  error
+// orSetUp returns what start returns. If that fails for want of a provider and
+// a person is there, it first guides them through rein login.
+func orSetUp[T any](cmd *cobra.Command, start func() (T, error)) (T, error) {
+	v, err := start()
+	if !errors.Is(err, provider.ErrNoProvider) || !atTerminal() {
+		return v, err
 	}
-	read := func() (string, error) { return bufio.NewReader(io.LimitReader(os.Stdin, 64<<10)).ReadString('\n') }
-	if fd := int(os.Stdin.Fd()); secret && term.IsTerminal(fd) {
-		// Echo is off before the question shows, and on again however this ends.
-		state, err := term.MakeRaw(fd)
-		if err != nil {
-			return "", err
-		}
-		defer cmd.PrintErrln()
-		defer func() { _ = term.Restore(fd, state) }() // nothing more could be done
-		read = readHidden
+	cmd.PrintErrln("rein has found no key and no local server, so it needs a provider first. Ctrl-C leaves; rein demo needs none.")
+	if err := logIn(cmd, "", provider.Login{}); err != nil {
+		return v, err
 	}
-	if term.IsTerminal(int(os.Stdin.Fd())) {
-		cmd.PrintErr(clip.Inert(question))
-	}
-	answered := make(chan answer, 1)
-	go func() {
-		text, err := read()
-		answered <- answer{text, err}
-	}()
-	select {
-	case <-cmd.Context().Done():
-		return "", cmd.Context().Err()
-	case a := <-answered:
-		if errors.Is(a.err, io.EOF) {
-			a.err = nil
-		}
-		return strings.Trim(a.text, " \t\r\n\uFEFF\"'"), a.err
-	}
+	return start()
 }
 
-// readHidden reads a line from a terminal in raw mode, where Ctrl-C is a key like any other.
-func readHidden() (string, error) {
-	text, err := term.NewTerminal(struct {
-		io.Reader
-		io.Writer
-	}{os.Stdin, io.Discard}, "").ReadPassword("")
-	if errors.Is(err, io.EOF) {
-		return "", exitStatus(130)
+func loadProviders() (*provider.Set, error) {
+	cfg, err := loadConfig()
+	if err != nil {
+		return nil, err
 	}
-	return text, err
+	return provider.Load(cfg)
 }

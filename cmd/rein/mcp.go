@@ -9,16 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rein/internal/clip"
-	"rein/internal/config"
 	"rein/internal/tool/mcp"
 )
 
-func mcpCommands() []*cobra.Command {
+func mcpCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "mcp", Short: "Add, list and log in to MCP servers", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 	cmd.AddCommand(mcpAddCommand(), mcpAddJSONCommand(), mcpRemoveCommand(), mcpListCommand(), mcpGetCommand(), mcpLoginCommand(), mcpLogoutCommand())
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 const mcpScopes = "local (yours, in this project), project (in .mcp.json) or user (yours, everywhere)"
@@ -30,7 +28,7 @@ func mcpAddCommand() *cobra.Command {
 		Use: "add [flags] NAME (URL | -- COMMAND [ARG...])", Short: "Add a server", Args: cobra.MinimumNArgs(2), DisableFlagsInUseLine: true,
 		Example: `  rein mcp add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes
   rein mcp add --scope user tracker https://mcp.example.com/mcp`,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
+		RunE: act(func(a action, args []string) (err error) {
 			isURL := strings.HasPrefix(args[1], "https://") || strings.HasPrefix(args[1], "http://")
 			if e.Type = strings.ToLower(e.Type); e.Type == mcp.Stdio || e.Type == "" && !isURL {
 				e.Command, e.Args = args[1], args[2:]
@@ -49,8 +47,8 @@ func mcpAddCommand() *cobra.Command {
 			if e.Headers, err = mcpPairs(headers, ":", `--header "Name: value"`); err != nil {
 				return err
 			}
-			return mcpAdd(cmd, args[0], e)
-		},
+			return mcpAdd(a, args[0], e)
+		}),
 	}
 	flags := cmd.Flags()
 	flags.StringP("scope", "s", mcp.Local, mcpScopes)
@@ -79,42 +77,39 @@ func mcpPairs(items []string, separator, form string) (map[string]string, error)
 func mcpAddJSONCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "add-json NAME JSON", Short: "Add a server, given its entry", Args: cobra.ExactArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: act(func(a action, args []string) error {
 			var e mcp.Entry
 			if err := json.Unmarshal([]byte(args[1]), &e); err != nil {
 				return fmt.Errorf(`the entry must be JSON, such as {"command": "npx", "args": ["…"]}: %w`, err)
 			}
-			return mcpAdd(cmd, args[0], e)
-		},
+			return mcpAdd(a, args[0], e)
+		}),
 	}
 	cmd.Flags().StringP("scope", "s", mcp.Local, mcpScopes)
 	return cmd
 }
 
-func mcpAdd(cmd *cobra.Command, name string, e mcp.Entry) error {
-	return mcpEdit(cmd, "Added "+name+" to", func(cfg *config.Config, scope string) (string, error) { return mcp.Add(cfg, scope, name, e) })
+func mcpAdd(a action, name string, e mcp.Entry) error {
+	path, err := mcp.Add(a.cfg, mcpScope(a), name, e)
+	if err == nil {
+		a.say("Added %s to %s", name, path)
+	}
+	return err
 }
 
 func mcpRemoveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "remove NAME", Short: "Remove a server", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return mcpEdit(cmd, "Removed "+args[0]+" from", func(cfg *config.Config, scope string) (string, error) { return mcp.Remove(cfg, scope, args[0]) })
-		},
+		RunE: act(func(a action, args []string) error {
+			path, err := mcp.Remove(a.cfg, mcpScope(a), args[0])
+			if err == nil {
+				a.say("Removed %s from %s", args[0], path)
+			}
+			return err
+		}),
 	}
 	cmd.Flags().StringP("scope", "s", "", mcpScopes)
 	return cmd
 }
 
-// mcpEdit makes a change in the scope that the command's flag names.
-func mcpEdit(cmd *cobra.Command, done string, change func(cfg *config.Config, scope string) (string, error)) error {
-	cfg, err := config.Load(config.Options{})
-	if err != nil {
-		return err
-	}
-	path, err := change(cfg, strings.ToLower(cmd.Flag("scope").Value.String()))
-	if err == nil {
-		fmt.Fprintln(cmd.OutOrStdout(), clip.Inert(done+" "+path))
-	}
-	return err
-}
+func mcpScope(a action) string { return strings.ToLower(a.Flag("scope").Value.String()) }

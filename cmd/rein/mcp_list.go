@@ -8,9 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"rein"
-	"rein/internal/clip"
-	"rein/internal/config"
-	"rein/internal/jsonx"
 )
 
 func mcpListCommand() *cobra.Command {
@@ -27,30 +24,29 @@ func mcpReport(cmd *cobra.Command) *cobra.Command {
 	mcpConfigFlag(cmd, &o.MCPConfig)
 	cmd.Flags().BoolVar(&o.Trust, "trust", false, "trust this folder's servers, for this once")
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON object for each")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		servers, err := rein.CheckMCP(cmd.Context(), o, args...)
+	cmd.RunE = act(func(a action, args []string) error {
+		servers, err := rein.CheckMCP(a.Context(), o, args...)
 		if err != nil {
 			return err
 		}
 		for _, s := range servers {
 			if *asJSON {
-				fmt.Fprintf(cmd.OutOrStdout(), "%s", jsonx.Line(s))
+				a.printJSON(s)
 			} else {
-				fmt.Fprintln(cmd.OutOrStdout(), clip.Inert(describeMCPServer(s, len(args) > 0)))
+				a.say("%s", describeMCPServer(s, len(args) > 0))
 			}
 		}
 		if len(servers) == 0 {
-			cmd.PrintErrln("There are no MCP servers. rein mcp add adds one.")
+			a.note("There are no MCP servers. rein mcp add adds one.")
 		}
-		cfg, err := config.Load(config.Options{Trust: o.Trust})
-		if err != nil || len(args) > 0 {
-			return err
+		if o.Trust || len(args) > 0 {
+			return nil
 		}
-		if left := slices.DeleteFunc(cfg.Untrusted(), func(name string) bool { return !strings.Contains(name, "mcp") }); len(left) > 0 {
-			cmd.PrintErrln(clip.Inert("Left out until you run rein trust: " + strings.Join(left, "; ")))
+		if left := slices.DeleteFunc(a.cfg.Untrusted(), func(name string) bool { return !strings.Contains(name, "mcp") }); len(left) > 0 {
+			a.note("Left out until you run rein trust: %s", strings.Join(left, "; "))
 		}
 		return nil
-	}
+	})
 	return cmd
 }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"fmt"
 	"os/exec"
 	"runtime"
 	"strings"
@@ -44,22 +43,18 @@ func mcpOnServer(cmd *cobra.Command, done string, do func(*config.Config, *mcp.S
 	o := mcp.Options{Denied: func(string) bool { return false }, Restrict: func(agent.Verdict, string, string) error { return nil }} // no tool is called
 	mcpConfigFlag(cmd, &o.Config)
 	cmd.Args = cobra.ExactArgs(1)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		cfg, err := config.Load(config.Options{})
-		if err != nil {
-			return err
-		}
-		servers, err := mcp.Open(cfg, cfg.Workspace(), o)
+	cmd.RunE = act(func(a action, args []string) error {
+		servers, err := mcp.Open(a.cfg, a.cfg.Workspace(), o)
 		if err != nil {
 			return err
 		}
 		defer servers.Close()
-		if err := do(cfg, servers, args[0]); err != nil {
+		if err := do(a.cfg, servers, args[0]); err != nil {
 			return err
 		}
-		fmt.Fprintln(cmd.OutOrStdout(), clip.Inert(done+" "+args[0]+"."))
+		a.say("%s %s.", done, args[0])
 		return nil
-	}
+	})
 	return cmd
 }
 

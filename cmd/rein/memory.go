@@ -1,35 +1,21 @@
 package main
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"io"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"rein/internal/clip"
-	"rein/internal/config"
-	"rein/internal/textfile"
 	"rein/internal/window/memory"
-	"rein/internal/window/skill"
 )
 
-func memoryCommands() []*cobra.Command {
+func memoryCommand() *cobra.Command {
 	sub := func(use, short string, args cobra.PositionalArgs, run func(notebook, string) error) *cobra.Command {
-		return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
-			cfg, err := config.Load(config.Options{})
-			if err != nil {
-				return err
-			}
-			return run(notebook{cmd, cfg}, strings.Join(args, " "))
-		}}
+		return &cobra.Command{Use: use, Short: short, Args: args, RunE: act(func(a action, args []string) error {
+			return run(notebook{a}, strings.Join(args, " "))
+		})}
 	}
 	one := cobra.ExactArgs(1)
 	remove := sub("delete NAME", "Forget a note; restore brings it back", one, notebook.delete)
@@ -48,20 +34,11 @@ func memoryCommands() []*cobra.Command {
 		sub("search WORDS", "Search the notes and this project's sessions", cobra.MinimumNArgs(1), notebook.search),
 		sub("reindex", "Build the search index afresh", cobra.NoArgs, notebook.reindex),
 	)
-	return []*cobra.Command{top, sub("skills", "List the skills and commands, and any that do not load", cobra.NoArgs, notebook.skills)}
+	return top
 }
 
-// notebook is a command that has read the configuration.
-type notebook struct {
-	*cobra.Command
-	cfg *config.Config
-}
-
-func (n notebook) say(format string, args ...any) {
-	fmt.Fprintln(n.OutOrStdout(), clip.Inert(fmt.Sprintf(format, args...)))
-}
-
-func (n notebook) flag(name string) bool { return n.Flag(name).Value.String() == "true" }
+// notebook is an action on the notes.
+type notebook struct{ action }
 
 func (n notebook) folder(name string) memory.Notes {
 	if n.flag("user") {
@@ -111,59 +88,10 @@ func (n notebook) show(name string) (err error) {
 	return err
 }
 
-func (n notebook) edit(name string) error {
-	folder := n.folder(name)
-	note, err := folder.Find(name)
-	if err != nil && !errors.Is(err, memory.ErrNoNote) {
-		return err
-	}
-	save := func(text string) error {
-		_, _, err := folder.Save(name, text)
-		if err == nil {
-			n.say("Saved %s", note.Path)
-		}
-		return err
-	}
-	if term.IsTerminal(int(os.Stdin.Fd())) {
-		return n.editCopy(note.Path, save)
-	}
-	text, err := textfile.Decode(io.LimitReader(os.Stdin, textfile.MaxSize))
-	if err != nil {
-		return err
-	}
-	return save(text)
-}
-
-// editCopy has the user edit a copy, so that the earlier text is kept as for
-// any other change. A copy that cannot be saved is left for them.
-func (n notebook) editCopy(path string, save func(text string) error) error {
-	before, err := textfile.Read(path)
-	if err != nil && !textfile.Missing(err) {
-		return err
-	}
-	draft := filepath.Join(filepath.Dir(path), fmt.Sprintf(".draft-%d-%s", os.Getpid(), filepath.Base(path)))
-	if err := config.WritePrivate(draft, []byte(before)); err != nil {
-		return err
-	}
-	// The setting is a command line, as git takes it. The editor is not killed on ^C, which it may use.
-	editor := exec.Command("bash", "-c", cmp.Or(n.cfg.Getenv("VISUAL"), n.cfg.Getenv("EDITOR"), "vi")+` "$1"`, "bash", draft)
-	editor.Stdin, editor.Stdout, editor.Stderr = os.Stdin, os.Stdout, os.Stderr
-	var text string
-	if err = editor.Run(); err != nil {
-		err = fmt.Errorf("the editor failed (%w); set EDITOR to another", err)
-	} else if text, err = textfile.Read(draft); err == nil && text != before {
-		err = save(text)
-	}
-	if err != nil {
-		return fmt.Errorf("not saved: %w. Your text is in %s", err, draft)
-	}
-	return os.Remove(draft)
-}
-
 func (n notebook) delete(name string) error {
 	folder := n.folder(name)
 	if n.flag("purge") {
-		if ok, err := confirm(n.Command, clip.Inert("Delete the "+folder.Scope+" note "+name+" and its earlier texts for good?"), true); !ok {
+		if err := confirm(n.Command, clip.Inert("Delete the "+folder.Scope+" note "+name+" and its earlier texts for good?"), true); err != nil {
 			return err
 		}
 		if err := folder.Purge(name); err != nil {
@@ -211,33 +139,6 @@ func (n notebook) reindex(string) error {
 	count, err := index.Rebuild(n.Context())
 	if err == nil {
 		n.say("Indexed %d notes and sessions.", count)
-	}
-	return err
-}
-
-// skills fails if a file does not load, so that a script can check them.
-func (n notebook) skills(string) (err error) {
-	all := skill.List(n.cfg)
-	if len(all) == 0 {
-		n.PrintErrln(clip.Inert("No skills yet. Put one in .rein/skills/NAME/SKILL.md or, for all projects, in " + filepath.Join(n.cfg.UserDir, "skills") + "."))
-	}
-	for _, s := range all {
-		if s.Problem != nil {
-			if n.say("%s is left out: %v", s.Path, s.Problem); !errors.Is(s.Problem, skill.ErrShadowed) {
-				err = exitStatus(1)
-			}
-			continue
-		}
-		n.say("%s  %s\n    %s", strings.TrimSpace("/"+s.Name+" "+s.Hint), clip.Line(s.Description, 200), s.Path)
-		if !s.ForUser {
-			n.say("    not for you to type: user-invocable is false")
-		}
-		if !s.ForModel {
-			n.say("    not offered to the model: disable-model-invocation is true")
-		}
-		if g, needed := s.Grant(n.cfg); needed && !n.cfg.Trusts(g) {
-			n.say("    its commands and pre-approvals wait for: rein trust")
-		}
 	}
 	return err
 }

@@ -13,14 +13,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rein/internal/config"
 	"rein/internal/front/serve"
 )
 
 // underNohup is read before main takes the signal over, which loses that.
 var underNohup = signal.Ignored(syscall.SIGHUP)
 
-func serveCommands() []*cobra.Command {
+func serveCommand() *cobra.Command {
 	var o serve.Options
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -58,7 +57,7 @@ func serveCommands() []*cobra.Command {
 	flags.BoolVar(&o.Schedules, "schedules", true, "fire the durable jobs of rein cron")
 	hostFlags(flags, &o.Agent)
 	cmd.AddCommand(serveTokenCommand())
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func checkServeOptions(o serve.Options) error {
@@ -81,21 +80,17 @@ func serveTokenCommand() *cobra.Command {
 		Use:   "token",
 		Short: "Print the token of this project's server",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := config.Load(config.Options{})
-			if err != nil {
-				return err
-			}
+		RunE: act(func(a action, _ []string) error {
 			get := serve.Token
 			if renew {
 				get = serve.NewToken
 			}
-			token, err := get(cfg)
+			token, err := get(a.cfg)
 			if err == nil {
-				_, err = fmt.Fprintln(cmd.OutOrStdout(), token)
+				a.say("%s", token)
 			}
 			return err
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&renew, "new", false, "replace it, which signs every client out")
 	return cmd

@@ -1,16 +1,12 @@
 package main
 
 import (
-	"fmt"
-	"io"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"rein/internal/clip"
-	"rein/internal/config"
-	"rein/internal/jsonx"
 	"rein/session"
 )
 
@@ -23,14 +19,10 @@ func sessionsCommand() *cobra.Command {
 		Use:   "sessions",
 		Short: "List this folder's sessions, the newest first",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := config.Load(config.Options{})
-			if err != nil {
-				return err
-			}
-			stores := []session.Store{cfg.Sessions()}
+		RunE: act(func(a action, _ []string) error {
+			stores := []session.Store{a.cfg.Sessions()}
 			if all {
-				stores = cfg.AllSessions()
+				stores = a.cfg.AllSessions()
 			}
 			var entries []session.Entry
 			for _, store := range stores {
@@ -42,17 +34,17 @@ func sessionsCommand() *cobra.Command {
 			}
 			slices.SortStableFunc(entries, func(a, b session.Entry) int { return b.Updated.Compare(a.Updated) })
 			if len(entries) == 0 {
-				cmd.PrintErrln(`No sessions here yet. rein -p "..." starts one, and --all lists those of other folders.`)
+				a.PrintErrln(`No sessions here yet. rein -p "..." starts one, and --all lists those of other folders.`)
 			}
 			for i, entry := range entries {
 				if i == most && most > 0 {
-					cmd.PrintErrf("And %d older; -n 0 lists them all.\n", len(entries)-most)
+					a.PrintErrf("And %d older; -n 0 lists them all.\n", len(entries)-most)
 					break
 				}
-				printSession(cmd.OutOrStdout(), entry, all, asJSON)
+				printSession(a, entry, all, asJSON)
 			}
 			return nil
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "list the sessions of every folder")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each")
@@ -60,20 +52,20 @@ func sessionsCommand() *cobra.Command {
 	return cmd
 }
 
-func printSession(w io.Writer, entry session.Entry, withDir, asJSON bool) {
+func printSession(a action, entry session.Entry, withDir, asJSON bool) {
 	header, prompt, err := entry.Peek()
 	if err != nil {
 		prompt = "(" + err.Error() + ")"
 	}
 	if asJSON {
-		fmt.Fprintf(w, "%s", jsonx.Line(map[string]any{
+		a.printJSON(map[string]any{
 			"id": entry.ID, "updated": entry.Updated.UTC(), "cwd": header.Dir, "prompt": clip.Line(prompt, 200), "log": entry.Path,
-		}))
+		})
 		return
 	}
 	line := entry.ID + "  " + entry.Updated.Format(time.DateTime)[:16] + "  "
 	if withDir {
 		line += header.Dir + "  "
 	}
-	fmt.Fprintln(w, clip.Inert(line+clip.Line(prompt, 72)))
+	a.say("%s%s", line, clip.Line(prompt, 72))
 }

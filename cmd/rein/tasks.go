@@ -7,23 +7,20 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rein/internal/clip"
-	"rein/internal/config"
 	"rein/internal/crew/board"
-	"rein/internal/jsonx"
 )
 
 // person is the user at the command line.
 var person board.Actor
 
-func taskCommands() []*cobra.Command {
+func tasksCommand() *cobra.Command {
 	var all, asJSON bool
 	cmd := &cobra.Command{
 		Use: "tasks", Short: "Show the project's tasks as a tree, and add, edit or close them", Args: cobra.NoArgs,
-		RunE: withBoard(func(cmd *cobra.Command, b *board.Board, _ []string) error {
-			tasks, err := b.List(cmd.Context(), person)
+		RunE: withBoard(func(a action, b *board.Board, _ []string) error {
+			tasks, err := b.List(a.Context(), person)
 			if err == nil {
-				printTasks(cmd, tasks, all, asJSON)
+				printTasks(a, tasks, all, asJSON)
 			}
 			return err
 		}),
@@ -32,19 +29,19 @@ func taskCommands() []*cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each task")
 	show := &cobra.Command{
 		Use: "show ID...", Short: "Show tasks in full", Args: cobra.MinimumNArgs(1),
-		RunE: eachTask(func(cmd *cobra.Command, b *board.Board, id int) (string, error) {
-			t, err := b.Get(cmd.Context(), person, id)
+		RunE: eachTask(func(a action, b *board.Board, id int) (string, error) {
+			t, err := b.Get(a.Context(), person, id)
 			return t.Details(), err
 		}),
 	}
 	cmd.AddCommand(show, addTaskCommand(), editTaskCommand(), closeTaskCommand())
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
-func printTasks(cmd *cobra.Command, tasks []board.Task, all, asJSON bool) {
+func printTasks(a action, tasks []board.Task, all, asJSON bool) {
 	if asJSON {
 		for _, t := range tasks {
-			fmt.Fprintf(cmd.OutOrStdout(), "%s", jsonx.Line(t))
+			a.printJSON(t)
 		}
 		return
 	}
@@ -53,27 +50,27 @@ func printTasks(cmd *cobra.Command, tasks []board.Task, all, asJSON bool) {
 		shown = board.Current(tasks)
 	}
 	for _, node := range board.Tree(shown) {
-		fmt.Fprintln(cmd.OutOrStdout(), node.Branches+clip.Inert(node.String()))
+		a.say("%s%s", node.Branches, node.String())
 	}
 	if len(tasks) == 0 {
-		cmd.PrintErrln(`No tasks here yet. rein tasks add "..." makes one.`)
+		a.PrintErrln(`No tasks here yet. rein tasks add "..." makes one.`)
 	} else if len(shown) < len(tasks) {
-		cmd.PrintErrf("And %d older completed ones; --all shows them.\n", len(tasks)-len(shown))
+		a.PrintErrf("And %d older completed ones; --all shows them.\n", len(tasks)-len(shown))
 	}
 }
 
 func addTaskCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "add SUBJECT", Short: "Add a task", Args: cobra.ExactArgs(1)}
 	change := taskFlags(cmd)
-	cmd.RunE = withBoard(func(cmd *cobra.Command, b *board.Board, args []string) error {
+	cmd.RunE = withBoard(func(a action, b *board.Board, args []string) error {
 		c, err := change()
 		if err != nil {
 			return err
 		}
 		c.Subject = &args[0]
-		t, err := b.Create(cmd.Context(), person, c)
+		t, err := b.Create(a.Context(), person, c)
 		if err == nil {
-			fmt.Fprintln(cmd.OutOrStdout(), clip.Inert(t.String()))
+			a.say("%s", t.String())
 		}
 		return err
 	})
@@ -86,7 +83,7 @@ func editTaskCommand() *cobra.Command {
 	cmd.Flags().String("status", "", "the new `status`: pending, in_progress, completed, failed or deleted")
 	cmd.Flags().StringSlice("not-after", nil, "the `ids` of tasks that it no longer waits for")
 	change := taskFlags(cmd)
-	cmd.RunE = eachTask(func(cmd *cobra.Command, b *board.Board, id int) (string, error) {
+	cmd.RunE = eachTask(func(a action, b *board.Board, id int) (string, error) {
 		c, err := change()
 		if err != nil {
 			return "", err
@@ -94,7 +91,7 @@ func editTaskCommand() *cobra.Command {
 		if cmd.Flags().NFlag() == 0 {
 			return "", usageError{errors.New("say what to change: rein tasks edit --help lists the flags")}
 		}
-		t, err := b.Update(cmd.Context(), person, id, c)
+		t, err := b.Update(a.Context(), person, id, c)
 		return t.String(), err
 	})
 	return cmd
@@ -104,12 +101,12 @@ func closeTaskCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "close ID...", Short: "Mark tasks as completed, without running their checks", Args: cobra.MinimumNArgs(1)}
 	failed := cmd.Flags().Bool("failed", false, "mark them as failed instead")
 	cmd.Flags().String("result", "", "`text` that says what came of them")
-	cmd.RunE = eachTask(func(cmd *cobra.Command, b *board.Board, id int) (string, error) {
+	cmd.RunE = eachTask(func(a action, b *board.Board, id int) (string, error) {
 		c := board.Change{Status: board.Completed, Result: givenFlag(cmd, "result")}
 		if *failed {
 			c.Status = board.Failed
 		}
-		t, err := b.Update(cmd.Context(), person, id, c)
+		t, err := b.Update(a.Context(), person, id, c)
 		return t.String(), err
 	})
 	return cmd
@@ -149,30 +146,26 @@ func givenFlag(cmd *cobra.Command, name string) *string {
 }
 
 // eachTask runs do for each id among the arguments, and prints what it returns.
-func eachTask(do func(*cobra.Command, *board.Board, int) (string, error)) func(*cobra.Command, []string) error {
-	return withBoard(func(cmd *cobra.Command, b *board.Board, args []string) error {
+func eachTask(do func(action, *board.Board, int) (string, error)) func(*cobra.Command, []string) error {
+	return withBoard(func(a action, b *board.Board, args []string) error {
 		ids, err := board.ParseIDs(args...)
 		if err != nil {
 			return usageError{err}
 		}
 		for _, id := range ids {
-			text, err := do(cmd, b, id)
+			text, err := do(a, b, id)
 			if err != nil {
 				return err
 			}
-			fmt.Fprintln(cmd.OutOrStdout(), clip.Inert(text))
+			a.say("%s", text)
 		}
 		return nil
 	})
 }
 
-func withBoard(run func(*cobra.Command, *board.Board, []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		cfg, err := config.Load(config.Options{})
-		if err != nil {
-			return err
-		}
-		b := board.New(cfg.ProjectState)
-		return errors.Join(run(cmd, b, args), b.Close())
-	}
+func withBoard(run func(action, *board.Board, []string) error) func(*cobra.Command, []string) error {
+	return act(func(a action, args []string) error {
+		b := board.New(a.cfg.ProjectState)
+		return errors.Join(run(a, b, args), b.Close())
+	})
 }

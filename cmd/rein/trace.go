@@ -14,8 +14,6 @@ import (
 	"rein/internal/telemetry"
 )
 
-func traceCommands() []*cobra.Command { return []*cobra.Command{traceCommand(), usageCommand()} }
-
 func traceCommand() *cobra.Command {
 	var page string
 	cmd := &cobra.Command{
@@ -23,23 +21,19 @@ func traceCommand() *cobra.Command {
 		Short: "Show what a session did, step by step, with time and cost",
 		Long:  "Show what a session did, step by step, with time and cost.\nSESSION is the start of an id, or a log's file. By default it is this folder's newest.",
 		Args:  cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			cfg, err := config.Load(config.Options{})
-			if err != nil {
-				return err
-			}
-			log, err := logToTrace(cfg, append(args, "")[0])
+		RunE: act(func(a action, args []string) error {
+			log, err := logToTrace(a.cfg, optional(args))
 			switch {
 			case err != nil:
 				return err
-			case !cmd.Flags().Changed("html"):
-				return trace.WriteTree(cmd.OutOrStdout(), log, telemetry.Keys(cfg), treeLook(cfg))
+			case !a.Flags().Changed("html"):
+				return trace.WriteTree(a.OutOrStdout(), log, telemetry.Keys(a.cfg), treeLook(a.cfg))
 			case page == "-":
-				return trace.WriteHTML(cmd.OutOrStdout(), log, telemetry.Keys(cfg))
+				return trace.WriteHTML(a.OutOrStdout(), log, telemetry.Keys(a.cfg))
 			default:
-				return saveTracePage(page, log, telemetry.Keys(cfg))
+				return saveTracePage(page, log, telemetry.Keys(a.cfg))
 			}
-		},
+		}),
 	}
 	cmd.Flags().StringVar(&page, "html", "", "write one self-contained page to `FILE`, or - for standard output")
 	return cmd

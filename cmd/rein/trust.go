@@ -1,14 +1,11 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"rein/internal/clip"
-	"rein/internal/config"
 	"rein/internal/window/skill"
 )
 
@@ -18,30 +15,25 @@ func trustCommand() *cobra.Command {
 		Use:   "trust",
 		Short: "Let this folder's hooks, allow rules and .env take effect, as they now stand",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := config.Load(config.Options{})
-			if err != nil {
-				return err
-			}
-			out := cmd.OutOrStdout()
+		RunE: act(func(a action, _ []string) error {
 			if revoke {
-				fmt.Fprintln(out, clip.Inert("Nothing in "+cfg.Root+" is trusted now."))
-				return cfg.Distrust()
+				a.say("Nothing in %s is trusted now.", a.cfg.Root)
+				return a.cfg.Distrust()
 			}
-			grants := slices.Concat(cfg.Grants, skill.Grants(cfg))
+			grants := slices.Concat(a.cfg.Grants, skill.Grants(a.cfg))
 			if len(grants) == 0 {
-				fmt.Fprintln(out, clip.Inert("Nothing in "+cfg.Root+" needs trust."))
+				a.say("Nothing in %s needs trust.", a.cfg.Root)
 				return nil
 			}
 			for _, g := range grants {
-				fmt.Fprintln(out, clip.Inert(g.Name+"\n    "+strings.ReplaceAll(g.Text, "\n", "\n    ")))
+				a.say("%s\n    %s", g.Name, strings.ReplaceAll(g.Text, "\n", "\n    "))
 			}
-			if ok, err := confirm(cmd, "Trust all of this?", true); !ok {
+			if err := confirm(a.Command, "Trust all of this?", true); err != nil {
 				return err
 			}
-			fmt.Fprintln(out, "Trusted, until it changes. rein trust --revoke takes that back.")
-			return cfg.Trust(grants)
-		},
+			a.say("Trusted, until it changes. rein trust --revoke takes that back.")
+			return a.cfg.Trust(grants)
+		}),
 	}
 	cmd.Flags().BoolVar(&revoke, "revoke", false, "withdraw all trust in this folder")
 	cmd.Flags().BoolP("yes", "y", false, "do not ask")

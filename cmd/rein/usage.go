@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rein/internal/clip"
 	"rein/internal/config"
 	"rein/internal/front/usage"
 )
@@ -26,29 +25,25 @@ func usageCommand() *cobra.Command {
 		Use:   "usage",
 		Short: "Add up tokens and cost by day, project, model or session",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := config.Load(config.Options{})
-			if err != nil {
-				return err
-			}
-			query, err := f.query(cfg, time.Now())
+		RunE: act(func(a action, _ []string) error {
+			query, err := f.query(a.cfg, time.Now())
 			if err != nil {
 				return usageError{err}
 			}
 			report := usage.Sum(query)
 			for _, warning := range report.Warnings {
-				cmd.PrintErrln("Not counted:", clip.Inert(warning))
+				a.note("Not counted: %s", warning)
 			}
 			switch {
 			case f.json:
-				return report.WriteJSON(cmd.OutOrStdout())
+				return report.WriteJSON(a.OutOrStdout())
 			case report.Empty():
-				cmd.PrintErrln("No requests to count.")
+				a.PrintErrln("No requests to count.")
 				return nil
 			default:
-				return report.WriteTable(cmd.OutOrStdout())
+				return report.WriteTable(a.OutOrStdout())
 			}
-		},
+		}),
 	}
 	cmd.Flags().StringSliceVar(&f.by, "by", []string{"day"}, "group by one or more of: "+strings.Join(usage.Groups, ", "))
 	cmd.Flags().StringVar(&f.since, "since", "", "the first `DAY` that counts: 2027-01-31, today, or 7d for the last seven")

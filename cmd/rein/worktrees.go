@@ -3,92 +3,53 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"rein"
-	"rein/internal/clip"
-	"rein/internal/config"
 	"rein/internal/crew/worktree"
 	"rein/internal/guard/permission"
-	"rein/internal/jsonx"
 )
 
-// enterWorktree moves the process to the worktree that o names, if any, since
-// the terminal and its slash commands go by the process's folder.
-func enterWorktree(o *rein.Options) error {
-	if o.Worktree == "" {
-		return nil
-	}
-	dir, err := rein.WorkDir(*o)
-	if err != nil {
-		return err
-	}
-	files := []*string{&o.Settings}
-	for i := range o.MCPConfig {
-		files = append(files, &o.MCPConfig[i])
-	}
-	for _, file := range files {
-		if _, err := os.Stat(*file); err == nil { // else it is JSON
-			if *file, err = filepath.Abs(*file); err != nil {
-				return err
-			}
-		}
-	}
-	o.Worktree = ""
-	return os.Chdir(dir)
-}
-
-// worktreeKeeper is a command at work on the project's worktrees.
+// worktreeKeeper is an action on the project's worktrees.
 type worktreeKeeper struct {
 	*worktree.Repo
-	cmd *cobra.Command
+	action
 }
 
-func worktreeCommands() []*cobra.Command {
-	top := worktreeCommand("worktrees", "List, show and clean the project's worktrees", cobra.NoArgs, worktreeKeeper.list)
-	list := worktreeCommand("list", "List the worktrees, and what each holds that has not landed", cobra.NoArgs, worktreeKeeper.list)
+func worktreesCommand() *cobra.Command {
+	top := worktreeVerb("worktrees", "List, show and clean the project's worktrees", cobra.NoArgs, worktreeKeeper.list)
+	list := worktreeVerb("list", "List the worktrees, and what each holds that has not landed", cobra.NoArgs, worktreeKeeper.list)
 	for _, cmd := range []*cobra.Command{top, list} {
 		cmd.Flags().Bool("json", false, "print one JSON object for each")
 	}
-	clean := worktreeCommand("clean [NAME...]", "Remove the worktrees, or those named, whose work has all landed", cobra.ArbitraryArgs, worktreeKeeper.clean)
+	clean := worktreeVerb("clean [NAME...]", "Remove the worktrees, or those named, whose work has all landed", cobra.ArbitraryArgs, worktreeKeeper.clean)
 	clean.Flags().Bool("force", false, "remove those named with their branches, whatever they hold")
 	clean.Flags().BoolP("yes", "y", false, "with --force, do not ask")
-	top.AddCommand(list, worktreeCommand("show NAME", "Show where a worktree is, and its work as a diff", cobra.ExactArgs(1), worktreeKeeper.show), clean)
-	return []*cobra.Command{top}
+	top.AddCommand(list, worktreeVerb("show NAME", "Show where a worktree is, and its work as a diff", cobra.ExactArgs(1), worktreeKeeper.show), clean)
+	return top
 }
 
-func worktreeCommand(use, short string, arguments cobra.PositionalArgs, run func(worktreeKeeper, []string) error) *cobra.Command {
+func worktreeVerb(use, short string, arguments cobra.PositionalArgs, run func(worktreeKeeper, []string) error) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short, Args: arguments,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			cfg, err := config.Load(config.Options{})
+		RunE: act(func(a action, args []string) error {
+			mayRead, err := permission.Readable(a.cfg.Project(), permission.Options{})
 			if err != nil {
 				return err
 			}
-			mayRead, err := permission.Readable(cfg.Project(), permission.Options{})
+			repo, err := worktree.Open(a.cfg.Project(), mayRead)
 			if err != nil {
 				return err
 			}
-			repo, err := worktree.Open(cfg.Project(), mayRead)
-			if err != nil {
-				return err
-			}
-			return errors.Join(run(worktreeKeeper{repo, cmd}, args), repo.Close())
-		},
+			return errors.Join(run(worktreeKeeper{repo, a}, args), repo.Close())
+		}),
 	}
-}
-
-func (k worktreeKeeper) say(format string, args ...any) {
-	fmt.Fprintln(k.cmd.OutOrStdout(), clip.Inert(fmt.Sprintf(format, args...)))
 }
 
 // describe says what a worktree holds, or why that is not known.
 func (k worktreeKeeper) describe(t *worktree.Tree) (text string, s worktree.Status, err error) {
-	s, err = t.Status(k.cmd.Context())
+	s, err = t.Status(k.Context())
 	if text = s.String(); err != nil {
 		text = err.Error()
 	}
@@ -101,18 +62,18 @@ func (k worktreeKeeper) describe(t *worktree.Tree) (text string, s worktree.Stat
 func (k worktreeKeeper) list([]string) error {
 	trees, faults := k.List()
 	if len(trees) == 0 && faults == nil {
-		k.cmd.PrintErrln("This project has no worktrees. rein --worktree NAME starts one.")
+		k.PrintErrln("This project has no worktrees. rein --worktree NAME starts one.")
 	}
 	for _, t := range trees {
 		text, s, err := k.describe(t)
-		if asJSON, _ := k.cmd.Flags().GetBool("json"); !asJSON {
+		if !k.flag("json") {
 			k.say("%s", text)
 			continue
 		}
 		faults = errors.Join(faults, err)
-		fmt.Fprintf(k.cmd.OutOrStdout(), "%s", jsonx.Line(map[string]any{
+		k.printJSON(map[string]any{
 			"name": t.Name, "dir": t.Dir, "branch": t.Branch, "base": t.Base, "created": t.Created.UTC(), "inUse": t.InUse(), "landed": err == nil && s.Landed(),
-		}))
+		})
 	}
 	return faults
 }
@@ -127,7 +88,7 @@ func (k worktreeKeeper) show(args []string) error {
 		return err
 	}
 	k.say("%s", text)
-	patch, err := k.Diff(k.cmd.Context(), t.Base, s.Now)
+	patch, err := k.Diff(k.Context(), t.Base, s.Now)
 	if patch != "" {
 		k.say("\n%s", patch)
 	}
@@ -138,7 +99,7 @@ func (k worktreeKeeper) show(args []string) error {
 }
 
 func (k worktreeKeeper) clean(names []string) (faults error) {
-	force, _ := k.cmd.Flags().GetBool("force")
+	force := k.flag("force")
 	var trees []*worktree.Tree
 	for _, name := range names {
 		t, err := k.Get(name)
@@ -156,7 +117,7 @@ func (k worktreeKeeper) clean(names []string) (faults error) {
 		return k.discard(trees)
 	}
 	for _, t := range trees {
-		switch kept, err := t.Remove(k.cmd.Context()); {
+		switch kept, err := t.Remove(k.Context()); {
 		case err != nil:
 			faults = errors.Join(faults, err)
 		case kept == "":
@@ -175,11 +136,11 @@ func (k worktreeKeeper) discard(trees []*worktree.Tree) error {
 		text, _, _ := k.describe(t) // a broken one can go too
 		k.say("%s", text)
 	}
-	if yes, err := confirm(k.cmd, "Delete all that, for good?", true); !yes {
+	if err := confirm(k.Command, "Delete all that, for good?", true); err != nil {
 		return err
 	}
 	for _, t := range trees {
-		if err := t.Discard(k.cmd.Context()); err != nil {
+		if err := t.Discard(k.Context()); err != nil {
 			return fmt.Errorf("kept %s: %w", t.Dir, err)
 		}
 		k.say("Removed %s.", t.Name)
