@@ -1,8 +1,12 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -24,8 +28,25 @@ func act(run func(a action, args []string) error) func(*cobra.Command, []string)
 		if err != nil {
 			return err
 		}
-		return run(action{cmd, cfg}, args)
+		out := &checkedWriter{Writer: cmd.OutOrStdout()}
+		cmd.SetOut(out)
+		return cmp.Or(run(action{cmd, cfg}, args), out.err)
 	}
+}
+
+// checkedWriter remembers a failed write, so that a full disk is not taken for
+// an empty result. A reader that has had enough, such as head, is no failure.
+type checkedWriter struct {
+	io.Writer
+	err error
+}
+
+func (w *checkedWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	if err != nil && !errors.Is(err, syscall.EPIPE) {
+		w.err = fmt.Errorf("the output cannot be written: %w", err)
+	}
+	return n, err
 }
 
 func loadConfig() (*config.Config, error) { return config.Load(config.Options{}) }

@@ -15,7 +15,7 @@ func init() { cobra.EnableCommandSorting = false } // help keeps the order below
 // commandFor returns the root command, ready to execute this command line.
 func commandFor(args []string) *cobra.Command {
 	root := rootCommand(args, new(rein.Options))
-	root.SetFlagErrorFunc(wrongUse)
+	root.SetFlagErrorFunc(wrongFlag)
 	defer inertOutput(root) // once it has its subcommands
 	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
 		addCommands(root, nil)
@@ -48,6 +48,11 @@ func addCommands(root *cobra.Command, args []string) {
 	group("What it knows and may do:", memoryCommand(), skillsCommand(), mcpCommand(), permissionsCommand(), trustCommand())
 	group("More than one thing at once:", teamCommand(args), tasksCommand(), worktreesCommand(), cronCommand())
 	group("For editors and programs:", append([]*cobra.Command{acpCommand(), serveCommand()}, evalCommands()...)...)
+	root.InitDefaultCompletionCmd()
+	root.SetGlobalNormalizationFunc(root.Flags().GetNormalizeFunc())
+	for _, cmd := range root.Commands() {
+		explainArguments(cmd)
+	}
 	root.Long = `rein is a coding agent for the terminal. Start it in your project and say what you want.
 Commands run in a sandbox, and rein undo takes changes back. With no key yet, try rein demo.`
 }

@@ -12,12 +12,7 @@ import (
 )
 
 func cronCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "cron",
-		Short: "Run prompts on a schedule, with no terminal open",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := &cobra.Command{Use: "cron", Short: "Run prompts on a schedule, with no terminal open"}
 	cmd.AddCommand(cronAddCommand(), cronListCommand(), cronRemoveCommand(), cronLogCommand(), cronRunCommand(), cronInstallCommand())
 	return cmd
 }

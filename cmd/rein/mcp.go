@@ -13,8 +13,7 @@ import (
 )
 
 func mcpCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "mcp", Short: "Add, list and log in to MCP servers", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{Use: "mcp", Short: "Add, list and log in to MCP servers"}
 	cmd.AddCommand(mcpAddCommand(), mcpAddJSONCommand(), mcpRemoveCommand(), mcpListCommand(), mcpGetCommand(), mcpLoginCommand(), mcpLogoutCommand())
 	return cmd
 }
@@ -99,7 +98,7 @@ func mcpAdd(a action, name string, e mcp.Entry) error {
 
 func mcpRemoveCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "remove NAME", Short: "Remove a server", Args: cobra.ExactArgs(1),
+		Use: "remove NAME", Aliases: []string{"rm"}, Short: "Remove a server", Args: cobra.ExactArgs(1),
 		RunE: act(func(a action, args []string) error {
 			path, err := mcp.Remove(a.cfg, mcpScope(a), args[0])
 			if err == nil {

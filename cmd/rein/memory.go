@@ -19,6 +19,7 @@ func memoryCommand() *cobra.Command {
 	}
 	one := cobra.ExactArgs(1)
 	remove := sub("delete NAME", "Forget a note; restore brings it back", one, notebook.delete)
+	remove.Aliases = []string{"remove", "rm"}
 	remove.Flags().Bool("purge", false, "delete it for good, with its earlier texts")
 	remove.Flags().BoolP("yes", "y", false, "do not ask")
 	restore := sub("restore NAME", "Bring back a forgotten note, or a note's earlier text", one, notebook.restore)

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"rein/internal/clip"
-	"rein/internal/jsonx"
 	"rein/internal/provider"
 	"rein/llm"
 )
@@ -27,41 +26,42 @@ func modelsCommand() *cobra.Command {
 		Use:   "models",
 		Short: "List the models that your keys and local servers offer, with window and price",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			offers, err := orSetUp(cmd, func() ([]provider.Offer, error) {
+		RunE: act(func(a action, _ []string) error {
+			offers, err := orSetUp(a.Command, func() ([]provider.Offer, error) {
 				providers, err := loadProviders()
 				if err != nil {
 					return nil, err
 				}
-				return providers.Offers(cmd.Context(), all)
+				return providers.Offers(a.Context(), all)
 			})
 			if err != nil {
 				return err
 			}
 			rows := modelRows(offers)
 			if asJSON {
-				_, err = cmd.OutOrStdout().Write(jsonx.Line(rows))
+				for _, row := range rows {
+					a.printJSON(row)
+				}
 			} else if len(rows) > 0 {
-				err = printModels(cmd.OutOrStdout(), rows)
+				err = printModels(a.OutOrStdout(), rows)
 			}
 			for _, o := range offers {
 				if o.Err != nil {
-					cmd.PrintErrln(clip.Inert(fmt.Sprintf("%s: %v", o.Provider.Name, o.Err)))
+					a.note("%s: %v", o.Provider.Name, o.Err)
 					err = exitStatus(1)
 				} else if o.More > 0 {
-					cmd.PrintErrf("%s has %d more, which --all lists.\n", clip.Inert(o.Provider.Name), o.More)
+					a.note("%s has %d more, which --all lists.", o.Provider.Name, o.More)
 				}
 			}
 			return err
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "list every model, however many a provider has")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON list")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each")
 	return cmd
 }
 
-func modelRows(offers []provider.Offer) []modelRow {
-	rows := []modelRow{}
+func modelRows(offers []provider.Offer) (rows []modelRow) {
 	for _, o := range offers {
 		for _, info := range o.Models {
 			row := modelRow{Name: o.Provider.Name + "/" + info.ID, Window: info.Window}

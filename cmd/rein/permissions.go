@@ -21,7 +21,6 @@ func permissionsCommand() *cobra.Command {
 		},
 	}
 	permissionFlags(cmd.PersistentFlags(), &o)
-	cmd.SetGlobalNormalizationFunc(cmd.PersistentFlags().GetNormalizeFunc())
 	cmd.AddCommand(&cobra.Command{
 		Use:     "explain COMMAND",
 		Short:   "Say whether a shell command would run, be asked about or be denied, and why",

@@ -169,7 +169,7 @@ func TestProviderModelsAreListed(tt *testing.T) {
 	t.has(e.stderr, "21 more")
 	all := t.rein("models", "--all").stdout
 	equal(t, row(all, "deepseek/priced␛")+", "+row(all, "deepseek/plain"), "unknown 2 / 10, unknown unknown")
-	equal(t, t.rein("models", "--json").stdout, `[{"name":"deepseek/deepseek-flash","window":5,"input":0.3,"output":1.2}]`+"\n")
+	equal(t, t.rein("models", "--json").stdout, `{"name":"deepseek/deepseek-flash","window":5,"input":0.3,"output":1.2}`+"\n")
 }
 
 func TestProviderDoctorNamesEachFault(tt *testing.T) {

@@ -14,9 +14,22 @@ import (
 var person board.Actor
 
 func tasksCommand() *cobra.Command {
+	cmd := listTasksCommand("tasks", "Show the project's tasks as a tree, and add, edit or close them")
+	show := &cobra.Command{
+		Use: "show ID...", Short: "Show tasks in full", Args: cobra.MinimumNArgs(1),
+		RunE: eachTask(func(a action, b *board.Board, id int) (string, error) {
+			t, err := b.Get(a.Context(), person, id)
+			return t.Details(), err
+		}),
+	}
+	cmd.AddCommand(listTasksCommand("list", "Show the tasks as a tree"), show, addTaskCommand(), editTaskCommand(), closeTaskCommand())
+	return cmd
+}
+
+func listTasksCommand(use, short string) *cobra.Command {
 	var all, asJSON bool
 	cmd := &cobra.Command{
-		Use: "tasks", Short: "Show the project's tasks as a tree, and add, edit or close them", Args: cobra.NoArgs,
+		Use: use, Short: short, Args: cobra.NoArgs,
 		RunE: withBoard(func(a action, b *board.Board, _ []string) error {
 			tasks, err := b.List(a.Context(), person)
 			if err == nil {
@@ -27,14 +40,6 @@ func tasksCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "also show the older completed tasks")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each task")
-	show := &cobra.Command{
-		Use: "show ID...", Short: "Show tasks in full", Args: cobra.MinimumNArgs(1),
-		RunE: eachTask(func(a action, b *board.Board, id int) (string, error) {
-			t, err := b.Get(a.Context(), person, id)
-			return t.Details(), err
-		}),
-	}
-	cmd.AddCommand(show, addTaskCommand(), editTaskCommand(), closeTaskCommand())
 	return cmd
 }
 
