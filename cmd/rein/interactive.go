@@ -30,6 +30,7 @@ func runInteractive(cmd *cobra.Command, o tui.Options) error {
 func runSubcommand(ctx context.Context, attached bool, args ...string) (string, error) {
 	root := &cobra.Command{Use: "rein", SilenceErrors: true, SilenceUsage: true}
 	addCommands(root, args)
+	root.SetFlagErrorFunc(wrongFlag)
 	root.SetArgs(args)
 	var output strings.Builder
 	if attached {
@@ -42,6 +43,12 @@ func runSubcommand(ctx context.Context, attached bool, args ...string) (string, 
 		root.SetErr(&output)
 	}
 	err := root.ExecuteContext(ctx)
+	switch explained := errors.As(err, new(exitStatus)); {
+	case attached && (explained || errors.Is(err, context.Canceled)): // the user has said no, or Ctrl-C
+		err = errors.New("nothing was changed")
+	case explained:
+		err = nil
+	}
 	return output.String(), err
 }
 

@@ -94,18 +94,23 @@ func pickProvider(cmd *cobra.Command, providers *provider.Set, name string) (p *
 			cmd.PrintErrln(clip.Inert(fmt.Sprintf("%3d  %-14s %s", i+1, p.Name, p.Title)))
 		}
 	}
-	if name == "" && atTerminal() {
-		if name, err = askLine(cmd, "Provider, by number or name: ", false); err != nil {
-			return nil, err
+	for asking := name == "" && atTerminal(); ; {
+		if asking {
+			if name, err = askLine(cmd, "Provider, by number or name: ", false); err != nil {
+				return nil, err
+			}
 		}
+		if n, err := strconv.Atoi(name); err == nil && n >= 1 && n <= len(all) {
+			return all[n-1], nil
+		}
+		if p = providers.Find(name); p != nil {
+			return p, nil
+		}
+		if !asking || name == "" { // what was typed may be a key, so it is not repeated
+			return nil, usageError{errors.New("name a provider, as in rein login deepseek. There are: " + strings.Join(names, ", "))}
+		}
+		cmd.PrintErrln("That is not in the list. An empty line leaves.")
 	}
-	if n, err := strconv.Atoi(name); err == nil && n >= 1 && n <= len(all) {
-		return all[n-1], nil
-	}
-	if p = providers.Find(name); p == nil { // what was typed may be a key, so it is not repeated
-		return nil, usageError{errors.New("name a provider, as in rein login deepseek. There are: " + strings.Join(names, ", "))}
-	}
-	return p, nil
 }
 
 // orSetUp returns what start returns. If that fails for want of a provider and

@@ -111,7 +111,7 @@ func TestTUICommands(tt *testing.T) {
 	t.has(s.said(0), "Greet Ada warmly.")
 	for _, c := range [][2]string{
 		{"/context", "your messages"}, {"/cost", "Tokens in"}, {"/diff", "● new.txt  +1"}, {"/permissions", "Bash(make *)"},
-		{"/permissions explain git push", "another repository"}, {"/memory", "0 project notes"}, {"/help", "/worktrees"}, {"/export out.md", "Saved"},
+		{"/permissions explain git push", "another repository"}, {"/memory", "0 project notes"}, {"/help", "does: help, model"}, {"/export out.md", "Saved"},
 		{"/export new.txt", "file exists"}, {"/mode nonsense", "not a permission mode"}, {"/model", "anthropic/claude-"},
 	} {
 		s.press(c[0], tuiEnter)

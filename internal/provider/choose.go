@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -165,7 +166,9 @@ func (s *Set) resolve(ctx context.Context, p *Provider, a access, name string) (
 		return cmp.Or(fromLogin, own.Model), nil
 	}
 	ids, err := s.served(ctx, p, a)
-	switch {
+	switch failure := llm.AsError(err); {
+	case failure != nil && (failure.Status == 0 || failure.Status == http.StatusUnauthorized): // naming a model would not help
+		return "", err
 	case err != nil:
 		return "", fmt.Errorf("no model is named, and %s does not list its own. Name one with --model %s/ID: %w", a.host(), p.Name, err)
 	case len(ids) == 1, len(ids) > 1 && p.Local:

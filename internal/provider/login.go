@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/gofrs/flock"
 
@@ -97,6 +98,9 @@ func (s *Set) LogIn(ctx context.Context, p *Provider, login Login) (string, erro
 	a := s.fromEnvironment(p)
 	if login.BaseURL = cmp.Or(login.BaseURL, a.url); p.Local {
 		login.BaseURL = localURL(login.BaseURL, "", p.BaseURL)
+	}
+	if p.Model == "" { // the advice for such a server names a model as provider/id
+		login.Model = strings.TrimPrefix(login.Model, p.Name+"/")
 	}
 	a.use(p, login)
 	a.keyName, a.urlName, a.loggedIn = "what you entered", "the address", false

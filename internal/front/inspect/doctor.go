@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -69,6 +70,7 @@ func (d *doctor) examine(ctx context.Context) {
 	for _, layer := range d.cfg.Layers {
 		d.report("settings", nil, layer.Path+" can be read")
 	}
+	d.report("state", writable(d.cfg.StateDir), d.cfg.StateDir+" can be written")
 	ws := d.cfg.Workspace()
 	defer ws.Close()
 	_, err = hook.New(d.cfg, ws, hook.Options{})
@@ -83,6 +85,19 @@ func (d *doctor) examine(ctx context.Context) {
 	}
 	d.program(ctx, ws, "shell", "bash", "Install bash, and put it in PATH. On Windows it comes with Git.")
 	d.program(ctx, ws, "git", "git", "Install git, and put it in PATH.")
+}
+
+// writable checks the folder without which no session can start.
+func writable(dir string) error {
+	var probe string
+	err := os.MkdirAll(dir, 0o700)
+	if err == nil {
+		probe, err = os.MkdirTemp(dir, "doctor-")
+	}
+	if err != nil {
+		return fmt.Errorf("%w\nFree some space, or point XDG_STATE_HOME at a writable folder", err)
+	}
+	return os.Remove(probe)
 }
 
 func (d *doctor) guards(ctx context.Context) {

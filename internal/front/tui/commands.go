@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -57,11 +58,13 @@ func commands() []command {
 		{"trace", "", "Show this session's steps, with time and cost", anyStep, (*ui).trace},
 		{"usage", "", "Show the spend across sessions", anyStep, (*ui).usage},
 		{"memory", "[verb]", "List the notes; or show, search, edit or delete", anyStep, (*ui).memory},
+		{"skills", "", "List the skills, and any that do not load", anyStep, func(u *ui, _ string) { u.show(transcript.Printed, "skills") }},
 		{"permissions", "", "List the rules; or explain a command", anyStep, (*ui).permissions},
 		{"init", "", "Have the model write AGENTS.md", idle, func(u *ui, _ string) { u.send("/init", agent.Prompt(initPrompt)) }},
 		{"export", "[file]", "Save the conversation as Markdown", anyStep, (*ui).export},
 		{"copy", "", "Copy the last answer", anyStep, (*ui).copyAnswer},
 		{"login", "[provider]", "Store the key of a provider", idle, (*ui).login},
+		{"doctor", "", "Check the key, the sandbox and the settings", anyStep, (*ui).doctor},
 		{"exit", "", "Leave", always, func(u *ui, _ string) { u.leave() }},
 	}
 }
@@ -69,8 +72,10 @@ func commands() []command {
 // findCommand returns the command that a line starts with, or nil.
 func findCommand(line string) (c *command, args string) {
 	word := line[:strings.IndexFunc(line+" ", unicode.IsSpace)]
+	name := strings.ToLower(word)
+	name = cmp.Or(map[string]string{"/quit": "/exit", "/undo": "/rewind"}[name], name)
 	for _, c := range commands() {
-		if strings.EqualFold(word, "/"+c.name) {
+		if name == "/"+c.name {
 			return &c, strings.TrimSpace(line[len(word):])
 		}
 	}

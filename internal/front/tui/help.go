@@ -2,6 +2,7 @@ package tui
 
 import (
 	"slices"
+	"strings"
 
 	"rein/internal/front/tui/text"
 )
@@ -22,10 +23,17 @@ var keyHelp = [][2]string{
 	{"ctrl+d", "Leave"},
 }
 
+// help fits in 24 rows, by leaving what each command does to the menu, where there is one.
 func (u *ui) help(string) {
-	var rows [][2]string
+	var (
+		rows  [][2]string
+		names []string
+	)
 	for _, c := range commands() {
-		rows = append(rows, [2]string{"/" + c.name, c.about})
+		rows, names = append(rows, [2]string{"/" + c.name, c.about}), append(names, c.name)
+	}
+	if _, hasMenu := u.display.(*drawn); hasMenu {
+		rows = [][2]string{{"/", "Say what each command does: " + strings.Join(names, ", ")}}
 	}
 	rows = slices.Concat(rows, [][2]string{{}}, keyHelp)
 	u.transcript.Add(func(width int, _ bool) (lines []text.Line) {

@@ -73,7 +73,7 @@ func (u *ui) chooseDisplay() (display, error) {
 
 func (u *ui) trustPanel(grants []config.Grant) *panel {
 	return &panel{
-		title: "Trust this folder's own settings?", unread: true, no: "no",
+		title: "Trust this folder's own settings?", unread: true, harmless: []string{"no"},
 		body: func(width int, _ bool) []text.Line {
 			lines := text.Wrap(width, text.Plain.Of("These can run commands, widen what rein may do or redirect its requests. They have no effect until you trust them."))
 			for _, g := range grants {
@@ -109,8 +109,12 @@ func (u *ui) openFirst() error {
 	if !errors.Is(err, provider.ErrNoProvider) && !errors.As(err, new(provider.MissingKey)) {
 		return err
 	}
+	why := err.Error()
+	if errors.Is(err, provider.ErrNoProvider) { // its own words are for a shell
+		why = "rein has found no API key and no local server. Logging in asks for a provider, and then for its key. To try rein with neither, leave and run `rein demo`."
+	}
 	u.ask(&panel{
-		title: "Log in to a model's provider?", body: transcript.Markdown(err.Error()), choices: yesOrNo("Yes, log in", "No, leave"),
+		title: "Log in to a model's provider?", body: transcript.Markdown(why), choices: yesOrNo("Yes, log in", "No, leave"),
 		answer: func(a agent.Answer) {
 			if !saidYes(a) {
 				u.quit(nil)

@@ -26,9 +26,9 @@ type panel struct {
 	refuse func()
 	asker  *child // nil unless one asks
 	holds  bool   // news does not wake the agent while it is open
-	// unread holds back each choice but no, until the end of the body has been in view.
-	unread bool
-	no     string
+	// unread holds back each choice but the harmless, until the end of the body has been in view.
+	unread   bool
+	harmless []string
 
 	shown   time.Time
 	chosen  bool // the user has turned to it from the draft
@@ -195,5 +195,5 @@ const readOn = "read to the end before a yes: pgdn"
 
 // heldBack reports whether a choice would approve what has not been shown.
 func (p *panel) heldBack(i int) bool {
-	return p.unread && p.rows > p.room && i < len(p.choices) && p.choices[i].Key != p.no
+	return p.unread && p.rows > p.room && i < len(p.choices) && !slices.Contains(p.harmless, p.choices[i].Key)
 }

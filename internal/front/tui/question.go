@@ -31,13 +31,13 @@ func (u *ui) question(q agent.Question) *panel {
 	p := &panel{title: q.Title, choices: slices.Clone(q.Choices), many: q.Many, questionID: q.ID, words: agent.Choice{Label: "Something else…"}}
 	if n := len(p.choices) - 1; n >= 0 && q.Tool != "AskUserQuestion" { // the last is the no
 		p.words, p.choices[n].Detail = agent.Choice{Key: p.choices[n].Key, Label: "No, and say why…"}, ""
-		p.no, p.unread = p.choices[n].Key, q.Tool != "ExitPlanMode" // a plan allows no call
+		p.harmless, p.unread = []string{p.choices[n].Key}, true
 	}
 	switch change := handle.Of(a).Change(q); {
 	case change.Path != "":
 		p.body = changeBody(q.Detail, change)
 	case q.Tool == "ExitPlanMode":
-		p.body = transcript.Markdown(q.Detail)
+		p.body, p.harmless = transcript.Markdown(q.Detail), append(p.harmless, "edit") // the editor shows all of it
 	case q.Tool == "AskUserQuestion": // the detail is the topic, in a word or two
 		p.title = strings.TrimPrefix(q.Detail+": "+q.Title, ": ")
 	case q.Detail != "":

@@ -67,9 +67,13 @@ func (u *ui) permissions(args string) {
 	u.show(transcript.Printed, words...)
 }
 
+func (u *ui) doctor(string) {
+	u.show(transcript.Printed, "doctor", "--model="+cmp.Or(u.Agent.Model, u.modelName), "--settings="+u.Agent.Settings)
+}
+
 func (u *ui) cron(args string) {
 	list := words(cmp.Or(args, "list"))
-	if !slices.Contains([]string{"list", "log", "add", "remove"}, list[0]) {
+	if !slices.Contains([]string{"list", "log", "add", "remove", "rm"}, list[0]) {
 		u.report(errors.New("/cron takes list, log, add or remove. Run the others from a shell"))
 		return
 	}
