@@ -128,7 +128,7 @@ func survivors() (commands []string) {
 			pids, _ := os.ReadFile(list)
 			for word := range strings.FieldsSeq(string(pids)) {
 				command, _ := os.ReadFile("/proc/" + word + "/cmdline")
-				if pid, err := strconv.Atoi(word); err == nil && unix.Kill(pid, unix.SIGKILL) == nil {
+				if pid, err := strconv.Atoi(word); err == nil && unix.Kill(pid, unix.SIGKILL) == nil && len(command) > 0 { // or else it is dying already
 					commands = append(commands, strings.ReplaceAll(string(command), "\x00", " "))
 				}
 			}
