@@ -2,11 +2,14 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 
+	uv "github.com/charmbracelet/ultraviolet"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -21,18 +24,12 @@ func confirm(cmd *cobra.Command, question string, impliedInScripts bool) error {
 		return nil
 	}
 	cmd.PrintErr(question + " [y/N] ")
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case <-cmd.Context().Done():
-		return cmd.Context().Err()
-	case word := <-answer:
-		if word == "y" || word == "yes" {
-			return nil
-		}
+	answer, _ := readInput(cmd.Context(), readLine) // no answer is a no
+	if err := cmd.Context().Err(); err != nil {
+		return err
+	}
+	if word := strings.ToLower(strings.TrimSpace(answer)); word == "y" || word == "yes" {
+		return nil
 	}
 	cmd.PrintErrln("\nNothing was changed. --yes goes ahead without asking.")
 	return exitStatus(1)
@@ -45,11 +42,7 @@ func atTerminal() bool {
 
 // askLine asks a person for one line or, with none there, reads it from standard input.
 func askLine(cmd *cobra.Command, question string, secret bool) (string, error) {
-	type answer struct {
-		text string
-		err  error
-	}
-	read := func() (string, error) { return bufio.NewReader(io.LimitReader(os.Stdin, 64<<10)).ReadString('\n') }
+	read := readLine
 	if fd := int(os.Stdin.Fd()); secret && term.IsTerminal(fd) {
 		// Echo is off before the question shows, and on again however this ends.
 		state, err := term.MakeRaw(fd)
@@ -63,28 +56,55 @@ func askLine(cmd *cobra.Command, question string, secret bool) (string, error) {
 	if term.IsTerminal(int(os.Stdin.Fd())) {
 		cmd.PrintErr(clip.Inert(question))
 	}
-	answered := make(chan answer, 1)
+	text, err := readInput(cmd.Context(), read)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return strings.Trim(text, " \t\r\n\uFEFF\"'"), err
+}
+
+// readInput reads from standard input until ctx ends. At a terminal it leaves
+// no read behind, which would take the keys of the screen that comes next.
+func readInput(ctx context.Context, read func(io.Reader) (string, error)) (string, error) {
+	in, cancel := io.Reader(os.Stdin), func() bool { return false }
+	if term.IsTerminal(int(os.Stdin.Fd())) && runtime.GOOS != "windows" { // there it would turn off line editing
+		reader, err := uv.NewCancelReader(os.Stdin)
+		if err != nil {
+			return "", err
+		}
+		defer reader.Close()
+		in, cancel = reader, reader.Cancel
+	}
+	var (
+		text string
+		err  error
+		done = make(chan struct{})
+	)
 	go func() {
-		text, err := read()
-		answered <- answer{text, err}
+		defer close(done)
+		text, err = read(in)
 	}()
 	select {
-	case <-cmd.Context().Done():
-		return "", cmd.Context().Err()
-	case a := <-answered:
-		if errors.Is(a.err, io.EOF) {
-			a.err = nil
+	case <-done:
+		return text, err
+	case <-ctx.Done():
+		if cancel() {
+			<-done
 		}
-		return strings.Trim(a.text, " \t\r\n\uFEFF\"'"), a.err
+		return "", ctx.Err()
 	}
 }
 
+func readLine(in io.Reader) (string, error) {
+	return bufio.NewReader(io.LimitReader(in, 64<<10)).ReadString('\n')
+}
+
 // readHidden reads a line from a terminal in raw mode, where Ctrl-C is a key like any other.
-func readHidden() (string, error) {
+func readHidden(in io.Reader) (string, error) {
 	text, err := term.NewTerminal(struct {
 		io.Reader
 		io.Writer
-	}{os.Stdin, io.Discard}, "").ReadPassword("")
+	}{in, io.Discard}, "").ReadPassword("")
 	if errors.Is(err, io.EOF) {
 		return "", exitStatus(130)
 	}

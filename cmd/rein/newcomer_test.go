@@ -96,3 +96,20 @@ func TestNewcomerFindsTheUsualSlashCommands(tt *testing.T) {
 	s.press("/undo", tuiEnter)
 	s.see("Rewind to before")
 }
+
+func TestNewcomerKeepsTheKeyboardAfterLeavingAQuestion(tt *testing.T) {
+	t := newTrial(tt)
+	s := tuiOpen(t, llmtest.Steps())
+	for i, c := range [][2]string{{"/login", "by number or name"}, {"/memory delete note --purge", "[y/N]"}} {
+		s.press(c[0], tuiEnter)
+		s.see(c[1])
+		s.press(tuiCtrl('c'))
+		s.until("the terminal is back", func(screen string) bool { return strings.Count(screen, "nothing was changed") > i })
+		s.press("go on with " + c[0])
+		s.see("› go on with " + c[0])
+		s.press(tuiEnter)
+		s.until("the answer", func(screen string) bool {
+			return strings.Count(screen, "done") > i && !strings.Contains(screen, "Working")
+		})
+	}
+}
