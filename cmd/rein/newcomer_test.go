@@ -113,3 +113,13 @@ func TestNewcomerKeepsTheKeyboardAfterLeavingAQuestion(tt *testing.T) {
 		})
 	}
 }
+
+func TestNewcomerIsNotToldThatARefusedCommandRuns(tt *testing.T) {
+	t := newTrial(tt)
+	t.setenv("TERM=dumb")
+	s := tuiOpen(t, llmtest.Steps(llmtest.Use(bash("git push"))), "go")
+	s.see("4. No", "Answer with a number")
+	s.press("4\n")
+	_, after, _ := strings.Cut(s.see("done\nReady"), "Answer with a number")
+	t.lacks(after, "Running")
+}
