@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -22,6 +23,11 @@ func (c *Config) Boundary(addDirs []string) (workspace.Boundary, error) {
 	more, err := c.List("permissions.additionalDirectories")
 	if err != nil {
 		return b, err
+	}
+	for _, dir := range c.resolve(c.Project().Dir, addDirs) {
+		if !isDir(dir) {
+			return b, fmt.Errorf("--add-dir: %s is not a folder: correct the name, or make it first", dir)
+		}
 	}
 	for _, dir := range slices.Concat([]string{c.Root}, c.resolve(c.Dir, slices.Concat(addDirs, more)), added) {
 		if !workspace.Within(dir, c.Home) && !slices.Contains(b.Writable, dir) {
@@ -55,6 +61,15 @@ func (c *Config) sandboxPaths() (b workspace.Boundary, writable []string, err er
 		b.Secret = append(b.Secret, c.resolve(c.Root, []string{file.Path})...)
 	}
 	return b, writable, cmp.Or(err, failure)
+}
+
+// HiddenBySettings returns those of the boundary's secret paths that settings name.
+func (c *Config) HiddenBySettings() []string {
+	own, _, _ := c.sandboxPaths() // Boundary has reported any fault
+	if c.project != nil {
+		return append(own.Secret, c.project.HiddenBySettings()...)
+	}
+	return own.Secret
 }
 
 const cacheName = "cache"

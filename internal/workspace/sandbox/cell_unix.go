@@ -98,7 +98,7 @@ func (c *cell) confine() (err error) {
 	}()
 	var failures []string
 	for _, c.backend = range s.backends {
-		if err = c.try(c.selfTest); err == nil {
+		if err = c.audition(); err == nil {
 			if c.watch = <-watching; c.backend != backendLandlock {
 				c.watch.Pin()
 			}
@@ -109,6 +109,21 @@ func (c *cell) confine() (err error) {
 	}
 	c.store.close()
 	return errors.New(strings.Join(failures, ", and "))
+}
+
+// audition tests c.backend without the paths that settings hide. A project names
+// those without trust, and must not be rid of the sandbox by hiding the shell.
+func (c *cell) audition() error {
+	all, named := c.base.Hidden, c.s.cfg.HiddenBySettings()
+	c.base.Hidden = slices.DeleteFunc(slices.Clone(all), func(path string) bool {
+		return slices.Contains(named, path) && path != workspace.Real(c.s.cfg.StateDir)
+	})
+	err := c.try(c.selfTest)
+	if err == nil && len(c.base.Hidden) < len(all) && c.backend != backendSeatbelt {
+		c.endHelper() // the first command starts one that hides them all, or fails
+	}
+	c.base.Hidden = all
+	return err
 }
 
 // try starts the helper with c.backend, and tests it.
@@ -155,7 +170,7 @@ func (c *cell) shortfall() error {
 		return c.why
 	}
 	if len(c.s.backends) > 1 {
-		c.s.notes.tellUserOnce(`User namespaces do not work here, so commands run in the weaker Landlock sandbox (docs/security.md). ` +
+		c.s.notes.tellUserOnce(`User namespaces do not work here, so commands run in the weaker Landlock sandbox (docs/sandbox.md). ` +
 			`To hear no more of it, set sandbox.backend to "landlock".`)
 	}
 	for _, path := range c.hidden() {
@@ -215,9 +230,9 @@ func (c *cell) start(ctx context.Context, l workspace.Launch) (workspace.Process
 func (c *cell) launch(ctx context.Context, l workspace.Launch, rules helper.Rules) (*helper.Process, error) {
 	l.Env = append(slices.DeleteFunc(l.Env, c.replaces), c.env...)
 	if c.backend == backendSeatbelt {
-		policy := seatbelt.Policy{
-			Writable: rules.Writable, Readable: rules.Readable, Hidden: rules.Hidden,
-			Protected: slices.Concat(c.s.ws.Boundary.Protected, rules.Pinned), ClosedPorts: c.network.closedPorts,
+		policy := seatbelt.Policy{Writable: rules.Writable, Readable: rules.Readable, Hidden: rules.Hidden, ClosedPorts: c.network.closedPorts}
+		if c.confines() { // not in the self-test, which a project's settings must not be able to fail
+			policy.Protected = slices.Concat(c.s.ws.Boundary.Protected, rules.Pinned)
 		}
 		l.Path, l.Args = seatbelt.Program, policy.Args(append([]string{l.Path}, l.Args[1:]...)...)
 	} else if !reflect.DeepEqual(rules, c.rules) {

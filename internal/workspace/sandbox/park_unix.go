@@ -42,9 +42,12 @@ func (c *cell) noteIdle() {
 func (c *cell) park() {
 	c.starting.Lock()
 	defer c.starting.Unlock()
-	if c.running > 0 || c.backend == backendSeatbelt || c.helper.Busy() || c.helper.Gone() {
-		return
+	if c.running == 0 && c.backend != backendSeatbelt && !c.helper.Busy() && !c.helper.Gone() {
+		c.endHelper()
 	}
+}
+
+func (c *cell) endHelper() {
 	c.setParked(true)
 	c.helper.Close()
 	c.network.close()
