@@ -124,3 +124,17 @@ func FuzzUntrustedSettings(f *testing.F) {
 		}
 	})
 }
+
+func TestAnEmptyListOfWhatHooksMayUseIsKeptOnceTrusted(t *testing.T) {
+	c := load(t, map[string]string{".claude/settings.json": `{"allowedHttpHookUrls": [], "httpHookAllowedEnvVars": [], "hooks": {}}`})
+	if len(c.Untrusted()) != 2 {
+		t.Errorf("untrusted: %q", c.Untrusted())
+	}
+	c, err := Load(Options{Dir: c.Dir, Env: []string{"HOME=" + c.Home}, ManagedDir: c.ManagedDir, Trust: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if urls, err := c.List("allowedHttpHookUrls"); urls == nil || err != nil {
+		t.Errorf("any address may be used: %v", err)
+	}
+}

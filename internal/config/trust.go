@@ -138,7 +138,8 @@ func (c *Config) withhold(file, prefix string, values map[string]json.RawMessage
 // grants notes that a value needs trust, and reports whether it has it.
 func (c *Config) grants(file, key string, value json.RawMessage) bool {
 	content := string(jsonx.Encode(value))
-	if content == "{}" || content == "[]" || content == "null" {
+	// An empty list of what hooks may use switches them off, and with them the user's guards.
+	if content == "{}" || content == "null" || content == "[]" && !among(" allowedhttphookurls httphookallowedenvvars ", key) {
 		return key == "allowedmcpservers" // which then forbids; of any other, nothing is lost
 	}
 	g := Grant{Name: file + ": " + key, Text: content, Content: content}

@@ -37,7 +37,9 @@ func readSettings(cfg *config.Config, off bool) (s settings, err error) {
 	backend := backendAuto
 	required, errRequired := config.Says(cfg, "sandbox.failIfUnavailable", true)
 	closed, errClosed := config.Says(cfg, "sandbox.allowUnsandboxedCommands", false)
-	if err := errors.Join(errRequired, errClosed, cfg.Get("sandbox.enabled", &said), cfg.Get("sandbox.backend", &backend), s.readVariables(cfg)); err != nil {
+	c, errLock := cfg.ManagedIf("sandbox.failIfUnavailable") // nobody else switches off what the administrator requires
+	err = errors.Join(errRequired, errClosed, errLock, c.Get("sandbox.enabled", &said), cfg.Get("sandbox.backend", &backend), s.readVariables(cfg))
+	if err != nil {
 		return s, err
 	}
 	enabled := said == nil || *said
