@@ -71,7 +71,7 @@ func withoutLogins(value string) string {
 	}
 	parts := strings.Split(value, "://")
 	for i := 1; i < len(parts); i++ {
-		authority := parts[i][:strings.IndexAny(parts[i]+"/", "/? \t\n")]
+		authority := parts[i][:strings.IndexAny(parts[i]+"/", "/?\" \t\n")] // a quote ends one in JSON
 		at := strings.LastIndexByte(authority, '@')
 		// Over HTTP, a token often stands in the user's place.
 		overHTTP := strings.HasSuffix(strings.TrimSuffix(strings.ToLower(parts[i-1]), "s"), "http")

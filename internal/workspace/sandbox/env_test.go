@@ -16,6 +16,7 @@ func TestTokensAreTakenOut(t *testing.T) {
 		"TOKENIZERS_PARALLELISM=false": "=", "MAX_TOKENS=5": "=", "GIT_CONFIG_KEY_0=a.b": "=", "GIT_AUTHOR_NAME=A": "=",
 		"PASSED_TOKEN=x": "=", "MIRROR=https://a.test/@scope": "=",
 		"A=postgres://me:p,w@db/x": "A=postgres://db/x", "A=jdbc:mysql://me:pw@db": "A=jdbc:mysql://db", "A=redis://:100%#@db": "A=redis://db",
+		`A={"site":"https://a.test","mail":"me@b.test"}`: "=", `A={"db":"db://me:pw@a.test"}`: `A={"db":"db://a.test"}`,
 	} {
 		if want == "=" {
 			want = pair
@@ -32,7 +33,7 @@ func TestTokensAreTakenOut(t *testing.T) {
 func FuzzWithoutLogins(f *testing.F) {
 	f.Add("git+https", "p@ss,word")
 	f.Fuzz(func(t *testing.T, before, password string) {
-		if strings.ContainsAny(password, "/? \t\n") {
+		if strings.ContainsAny(password, "/?\" \t\n") {
 			t.Skip("that ends the authority")
 		}
 		if got := withoutLogins(before + " db://me:" + password + "@host/x"); !strings.HasSuffix(got, " db://host/x") {
