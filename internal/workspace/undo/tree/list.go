@@ -23,6 +23,7 @@ type listing struct {
 	dir     *os.Root
 	names   []string  // sorted
 	entries []subject // one for each name
+	leftOut bool      // for want of room at the time of reading
 	err     error
 }
 
@@ -38,7 +39,8 @@ func (w *walk) list(root *os.Root, folders []folder) {
 	}
 	var watching sync.Mutex
 	parallel.Each(listings, 8, func(l *listing) {
-		if l.dir, l.err = root.OpenRoot(Relative(root.Name(), l.path)); l.err != nil || l.overflows() {
+		l.dir, l.err = root.OpenRoot(Relative(root.Name(), l.path))
+		if l.leftOut = l.overflows(); l.err != nil || l.leftOut {
 			return
 		}
 		watching.Lock()
@@ -77,7 +79,8 @@ func (l *listing) overflows() bool {
 }
 
 func (l *listing) read() {
-	if l.names, l.err = readNames(l.dir, l.limit()+1); l.err != nil || l.overflows() {
+	l.names, l.err = readNames(l.dir, l.limit()+1)
+	if l.leftOut = l.overflows(); l.err != nil || l.leftOut {
 		return
 	}
 	slices.Sort(l.names)
@@ -108,7 +111,7 @@ func (w *walk) takeIn(l listing) {
 	case l.err != nil:
 		l.Gap = Unreadable
 		return
-	case l.overflows() || len(l.entries) < len(l.names):
+	case l.leftOut || l.overflows(): // the folders before it may have taken room, or given some back
 		l.Gap = l.room.excuse(TooMuch)
 		return
 	case fresh:

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -60,5 +61,17 @@ func TestBranchesAreHeldWhenTheWorkTakesAllTheRoom(t *testing.T) {
 		if got := tree.At(filepath.Join(root, name)); got.Kind != File || got.Gap != want {
 			t.Errorf("%s: %+v, want %v", name, got, want)
 		}
+	}
+}
+
+func TestAFolderThatHadNoRoomDoesNotPassForEmpty(t *testing.T) {
+	tree, root := capture(t, 1<<30, "a/1", "a/2")
+	tree.top.room.entries = 1 // which b itself takes, before a gives any back
+	b := filepath.Join(root, "b")
+	if err := errors.Join(os.Remove(root+"/a/1"), os.Mkdir(b, 0o755), os.WriteFile(b+"/mine", nil, 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := tree.Refresh(t.Context()); err != nil || tree.At(b).Gap == None && tree.At(filepath.Join(b, "mine")).Kind == Absent {
+		t.Errorf("its file is neither held nor named as left out: %v", err)
 	}
 }
