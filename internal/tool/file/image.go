@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"image"
+	"image/color"
 	_ "image/gif" // a format that Read takes
 	"image/jpeg"
 	"image/png"
@@ -21,7 +22,7 @@ const (
 	// however many images a request holds.
 	maxSide       = 2000
 	maxMediaBytes = 5_000_000 / 4 * 3 // 5 MB as base64
-	// maxPixels bounds the memory that decoding takes.
+	// maxPixels bounds the memory that decoding takes, at 8 bits a colour.
 	maxPixels = 100_000_000
 )
 
@@ -35,8 +36,12 @@ func fitImage(data []byte) ([]llm.Block, error) {
 	if err != nil {
 		return nil, err
 	}
-	if size.Width < 1 || size.Height < 1 || size.Width > maxPixels/size.Height {
-		return nil, fmt.Errorf("it has %d×%d pixels, and the limit is %d million; shrink or crop it with a command", size.Width, size.Height, maxPixels/1_000_000)
+	limit := maxPixels
+	if m := size.ColorModel; m == color.RGBA64Model || m == color.NRGBA64Model || m == color.Gray16Model { // grey may turn out to be transparent
+		limit /= 2
+	}
+	if size.Width < 1 || size.Height < 1 || size.Width > limit/size.Height {
+		return nil, fmt.Errorf("it has %d×%d pixels, and the limit is %d million; shrink or crop it with a command", size.Width, size.Height, limit/1_000_000)
 	}
 	decoding.Lock()
 	defer decoding.Unlock()

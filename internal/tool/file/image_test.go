@@ -2,8 +2,11 @@ package file
 
 import (
 	"bytes"
+	"encoding/binary"
+	"hash/crc32"
 	"image"
 	"image/png"
+	"strings"
 	"testing"
 )
 
@@ -28,4 +31,17 @@ func FuzzImage(f *testing.F) {
 			t.Errorf("%s: %+v, %v", blocks[0].MediaType, sent, err)
 		}
 	})
+}
+
+func TestAnImageOfSixteenBitsHasHalfThePixels(t *testing.T) {
+	var small bytes.Buffer
+	if err := png.Encode(&small, image.NewNRGBA64(image.Rect(0, 0, 1, 1))); err != nil {
+		t.Fatal(err)
+	}
+	data := small.Bytes() // whose header is made to claim 64 million
+	binary.BigEndian.PutUint64(data[16:], 8000<<32|8000)
+	binary.BigEndian.PutUint32(data[29:], crc32.ChecksumIEEE(data[12:29]))
+	if _, err := fitImage(data); err == nil || !strings.Contains(err.Error(), "the limit is 50 million") {
+		t.Error(err)
+	}
 }
