@@ -23,26 +23,33 @@ const MaxSize = 4 << 20
 // Read returns a regular file's text with LF line ends. The file is UTF-8, or
 // whatever its byte order mark says.
 func Read(path string) (string, error) {
+	raw, err := ReadBytes(path)
+	if err != nil {
+		return "", err
+	}
+	return decode(raw)
+}
+
+// ReadBytes is [Read] for a file that a program wrote, whose bytes must stay as they are.
+func ReadBytes(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return "", err
+		return nil, err
 	case !info.Mode().IsRegular():
-		return "", fmt.Errorf("%s is not a regular file", path)
+		return nil, fmt.Errorf("%s is not a regular file", path)
 	case info.Size() > MaxSize:
-		return "", fmt.Errorf("%s is larger than %d MiB", path, MaxSize>>20)
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, MaxSize>>20)
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer file.Close()
 	// With room for the last, empty read, one buffer will do.
 	raw := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	if _, err := raw.ReadFrom(io.LimitReader(file, MaxSize)); err != nil {
-		return "", err
-	}
-	return decode(raw.Bytes())
+	_, err = raw.ReadFrom(io.LimitReader(file, MaxSize))
+	return raw.Bytes(), err
 }
 
 // Decode is [Read] for text from elsewhere. The caller bounds its size.

@@ -28,8 +28,8 @@ func Open(checkout string) (Repo, bool) {
 		return r, false
 	}
 	if !info.IsDir() {
-		if pointer, err := textfile.Read(r.Own); err == nil {
-			r.Own = pointedAt(checkout, strings.TrimPrefix(pointer, "gitdir: "))
+		if pointer, err := textfile.ReadBytes(r.Own); err == nil {
+			r.Own = pointedAt(checkout, strings.TrimPrefix(string(pointer), "gitdir: "))
 		} else {
 			r.Own = workspace.Real(r.Own)
 		}
@@ -53,8 +53,8 @@ func pointedAt(dir, pointer string) string {
 // Acknowledged reports whether the git folder names the checkout as its own, as
 // that of a linked worktree or a submodule does. Any folder can point at any repository.
 func (r Repo) Acknowledged() bool {
-	if back, err := textfile.Read(filepath.Join(r.Own, "gitdir")); err == nil && r.Own != r.Common {
-		return pointedAt(r.Own, back) == filepath.Join(r.Checkout, ".git")
+	if back, err := textfile.ReadBytes(filepath.Join(r.Own, "gitdir")); err == nil && r.Own != r.Common {
+		return pointedAt(r.Own, string(back)) == filepath.Join(r.Checkout, ".git")
 	}
 	return slices.ContainsFunc(read(filepath.Join(r.Own, "config")), func(e setting) bool {
 		return e.Key == "core.worktree" && pointedAt(r.Own, e.Value) == r.Checkout
