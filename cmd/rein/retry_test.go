@@ -37,7 +37,7 @@ func TestRetriesVisibly(tt *testing.T) {
 			equal(t, string(e.last().Body), string(e.requests[0].Body))
 			equal(t, e.stdout, "whole\n")
 			equal(t, t.exists("early"), false)
-			t.has(e.stderr, cause, "Retry 1 of 10")
+			t.has(e.stderr, cause, "Retry 1 of ")
 		})
 	}
 }

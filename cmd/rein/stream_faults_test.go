@@ -32,7 +32,7 @@ func TestStreamThatIsSilentAfterItsHeadersIsRetried(tt *testing.T) {
 		t.setenv("ANTHROPIC_BASE_URL="+front.URL, "OPENAI_BASE_URL="+front.URL)
 		e := t.playWith(append(flags, "--settings", `{"idleTimeoutSeconds": 1}`), llmtest.Say("whole"))
 		equal(t, e.stdout, "whole\n")
-		t.has(e.stderr, "sent nothing for 1s", "Retry 1")
+		t.has(e.stderr, "sent nothing for 1s", "Retry 1 of 2")
 	})
 }
 

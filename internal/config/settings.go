@@ -78,6 +78,8 @@ func (c *Config) loadLayers(flag string) error {
 		switch err := l.load(); {
 		case textfile.Missing(err) && l.Scope != Flag:
 			continue
+		case textfile.Missing(err):
+			return fmt.Errorf("--settings: %w. It takes a file, or a JSON object", err)
 		case err != nil:
 			return err
 		}

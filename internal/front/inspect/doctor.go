@@ -73,8 +73,11 @@ func (d *doctor) examine(ctx context.Context) {
 	d.report("state", writable(d.cfg.StateDir), d.cfg.StateDir+" can be written")
 	ws := d.cfg.Workspace()
 	defer ws.Close()
-	_, err = hook.New(d.cfg, ws, hook.Options{})
-	d.report("hooks", err, "valid")
+	if hooks, err := hook.New(d.cfg, ws, hook.Options{}); d.report("hooks", err, "valid") {
+		for _, warning := range hooks.Warnings() {
+			d.warn("hooks", warning)
+		}
+	}
 	d.guards(ctx)
 	d.skills()
 	if m := d.findModel(ctx); m != nil {

@@ -111,7 +111,7 @@ func (h *Hooks) load(cfg *config.Config) error {
 		for _, name := range slices.Sorted(maps.Keys(byEvent)) {
 			i := slices.IndexFunc(events, func(e event) bool { return strings.EqualFold(string(e), name) })
 			switch {
-			case p.off:
+			case p.off, string(jsonx.Encode(byEvent[name])) == "[]":
 			case i < 0:
 				h.warn(layer, "rein has no %s event", name)
 			default:
@@ -155,6 +155,9 @@ func (h *Hooks) loadEvent(layer config.Layer, e event, p policy) error {
 	}
 	return nil
 }
+
+// Warnings has a sentence for each kind of hook in the settings that never runs.
+func (h *Hooks) Warnings() []string { return h.warnings }
 
 func (h *Hooks) warn(layer config.Layer, format string, args ...any) {
 	h.warnings = append(h.warnings, fmt.Sprintf("%s: %s, so those hooks never run.", layer.Path, fmt.Sprintf(format, args...)))

@@ -103,7 +103,8 @@ func (r *retrier) ask(ctx context.Context, step *agent.Step, next agent.ModelFun
 		}
 		tried[failure.Kind]++
 		logged := Failure{Kind: failure.Kind, Cause: failure.Cause(), Millis: time.Since(began).Milliseconds(), Billed: reply != nil}
-		switch again := r.worthRetrying(failure, retries, tried[failure.Kind]); {
+		most := r.mostRetries(failure, retries, tried[failure.Kind])
+		switch again := failure.Transient() && failure.RetryAfter <= maxRetryAfter && retries < most; {
 		case !step.Side && tried[failure.Kind] == 1 && (failure.Kind == llm.BadThinking || failure.Kind == llm.BadMedia):
 			err = dropRejected(ctx, step, failure, logged)
 		case failure.Kind == llm.BadEffort && !r.refused[effort]:
@@ -115,7 +116,7 @@ func (r *retrier) ask(ctx context.Context, step *agent.Step, next agent.ModelFun
 			err = r.fallBack(ctx, step, logged)
 		case again:
 			retries++
-			err = r.wait(ctx, step, failure, logged, retries)
+			err = r.wait(ctx, step, failure, logged, retries, most)
 		default:
 			return nil, giveUp(failure, retries)
 		}
@@ -125,9 +126,12 @@ func (r *retrier) ask(ctx context.Context, step *agent.Step, next agent.ModelFun
 	}
 }
 
-func (r *retrier) worthRetrying(failure *llm.Error, retries, ofThisKind int) bool {
-	hopeless := failure.Kind == llm.Stalled || failure.Kind == llm.Unreachable && !r.reached
-	return failure.Transient() && retries < r.Retries && failure.RetryAfter <= maxRetryAfter && (!hopeless || ofThisKind <= fewRetries)
+// mostRetries returns how many there will be in all, if this failure goes on.
+func (r *retrier) mostRetries(failure *llm.Error, retries, ofThisKind int) int {
+	if failure.Kind == llm.Stalled || failure.Kind == llm.Unreachable && !r.reached {
+		return min(r.Retries, retries+1+fewRetries-ofThisKind)
+	}
+	return r.Retries
 }
 
 func (r *retrier) shouldFallBack(failure *llm.Error, stillTrying bool) bool {
@@ -165,7 +169,7 @@ func dropRejected(ctx context.Context, step *agent.Step, failure *llm.Error, log
 	return step.Use(ctx, step.Model)
 }
 
-func (r *retrier) wait(ctx context.Context, step *agent.Step, failure *llm.Error, logged Failure, attempt int) error {
+func (r *retrier) wait(ctx context.Context, step *agent.Step, failure *llm.Error, logged Failure, attempt, most int) error {
 	wait := pause(failure, attempt)
 	if failure.Kind == llm.Stalled {
 		step.Request.IdleTimeout *= 2
@@ -174,7 +178,7 @@ func (r *retrier) wait(ctx context.Context, step *agent.Step, failure *llm.Error
 	if err := step.Agent.Record(Retried.New(logged)); err != nil {
 		return err
 	}
-	step.Agent.Emit(agent.Retrying{Attempt: attempt, Of: r.Retries, Wait: wait, Err: failure})
+	step.Agent.Emit(agent.Retrying{Attempt: attempt, Of: most, Wait: wait, Err: failure})
 	select {
 	case <-time.After(wait):
 		return nil
