@@ -80,13 +80,16 @@ type Options struct {
 // Hook is a function to call at one of the moments that docs/hooks.md lists.
 type Hook = hook.Callback
 
+// formerAgent is what Claude Code used to call the Agent tool.
+const formerAgent = "Task"
+
 // config reads the configuration that an agent with these options would have.
 func (o Options) config() (*config.Config, error) {
 	only := config.Only{Sources: o.SettingSources}
 	if o.Tools != nil { // these do nothing but carry an answer, or a call to another tool
 		only.Tools = append([]string{"ToolSearch", "UseTool", goal.AnswerTool}, o.Tools...)
 	}
-	if slices.Contains(o.Tools, "Task") { // its former name
+	if slices.Contains(o.Tools, formerAgent) {
 		only.Tools = append(only.Tools, "Agent")
 	}
 	return config.Load(config.Options{Dir: o.Dir, Env: o.Env, Settings: o.Settings, Trust: o.Trust, Only: only})

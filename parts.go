@@ -2,6 +2,7 @@ package rein
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"rein/agent"
@@ -76,9 +77,16 @@ func newParts(o Options) (p *parts, err error) {
 	return p, err
 }
 
-func (p *parts) reportUntrusted(_ context.Context, a *agent.Agent) error {
+// reportUnheeded names what the user has asked for and does not get.
+func (p *parts) reportUnheeded(_ context.Context, a *agent.Agent) error {
 	if untrusted := p.cfg.Untrusted(); len(untrusted) > 0 {
 		a.Notify("%s", untrustedNotice(untrusted))
+	}
+	for _, name := range p.options.Tools {
+		named := func(t *agent.Tool) bool { return strings.EqualFold(t.Name, name) }
+		if !slices.ContainsFunc(a.Tools(), named) && name != formerAgent && !p.gate.Removes(name) && !strings.HasPrefix(name, "mcp__") {
+			a.Notify("--tools names %q, and this agent has no such tool. Names are as in Bash, Read and Edit.", name)
+		}
 	}
 	return nil
 }

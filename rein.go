@@ -81,7 +81,7 @@ func (s *seat) mechanisms() []agent.Mechanism {
 	return s.withPermittedTools(slices.Concat([]agent.Mechanism{
 		s.worktrees(),
 		{Name: "workspace", Close: func(*agent.Agent) error { return s.ws.Close() }},
-		{Name: "trust", Start: s.reportUntrusted},
+		{Name: "notices", Start: s.reportUnheeded},
 		s.watcher.Mechanism(nil),
 		s.providers.Mechanism(s.modelNamed),
 		keepEffort(o.Effort != ""),

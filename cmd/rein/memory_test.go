@@ -43,6 +43,7 @@ func TestMemoryLastsAcrossSessions(tt *testing.T) {
 	t.lacks(t.play().last().System, "test-setup")
 	t.has(t.rein("memory").exits(0).stdout, "forgotten: test-setup")
 	equal(t, t.rein("memory", "restore", "test-setup").exits(0).stdout, "Tests need nothing.\n")
+	t.lacks(t.rein("memory", "restore", "never-made").exits(1).stderr, "earlier texts")
 	t.has(t.rein("memory", "restore", "test-setup", "--back", "2").exits(0).stdout, "DETAIL")
 
 	off := t.playWith([]string{"--settings", `{"autoMemoryEnabled": false}`})

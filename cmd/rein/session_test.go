@@ -165,3 +165,10 @@ func TestResumeKeepsModelAndEffortOverTheSettings(tt *testing.T) {
 	first, _, _ := strings.Cut(e.stdout, "\n")
 	t.has(first, `"subtype":"init"`, "claude-haiku-5-5")
 }
+
+func TestMistypedToolIsNamed(tt *testing.T) {
+	t := newTrial(tt)
+	said := t.run(llmtest.Steps(), "--tools", "read,Task,Rad").exits(0).stderr
+	t.has(said, `--tools names "Rad"`)
+	t.lacks(said, `"read"`, `"Task"`)
+}

@@ -53,6 +53,9 @@ func (n Notes) Restore(name string, changes int) error {
 			return err
 		}
 		exists, past := err == nil, n.past(note.Name)
+		if !exists && len(past) == 0 {
+			return err
+		}
 		if changes < 1 || changes > len(past) {
 			return fmt.Errorf("the %s note %s has %d earlier texts", n.Scope, note.Name, len(past))
 		}

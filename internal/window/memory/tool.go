@@ -38,7 +38,7 @@ func (m *memory) run(ctx context.Context, call *agent.Call, in input) (agent.Res
 	case "save":
 		text, err = m.save(ctx, call, in)
 	case "read":
-		text, err = m.read(ctx, in)
+		text, err = m.read(in)
 	case "forget":
 		text, err = m.forget(ctx, call, in)
 	case "search":
@@ -124,7 +124,7 @@ func (m *memory) consent(ctx context.Context, call *agent.Call, folder Notes, ti
 	}
 }
 
-func (m *memory) read(ctx context.Context, in input) (string, error) {
+func (m *memory) read(in input) (string, error) {
 	if strings.Contains(in.Name, "/") {
 		return m.index.Passage(in.Name)
 	}
