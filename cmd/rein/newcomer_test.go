@@ -117,7 +117,8 @@ func TestNewcomerKeepsTheKeyboardAfterLeavingAQuestion(tt *testing.T) {
 func TestNewcomerIsNotToldThatARefusedCommandRuns(tt *testing.T) {
 	t := newTrial(tt)
 	t.setenv("TERM=dumb")
-	s := tuiOpen(t, llmtest.Steps(llmtest.Use(bash("git push"))), "go")
+	s := tuiOpen(t, llmtest.Steps(llmtest.Use(bash("git push"))))
+	s.press("go\n")
 	s.see("4. No", "Answer with a number")
 	s.press("4\n")
 	_, after, _ := strings.Cut(s.see("done\nReady"), "Answer with a number")
