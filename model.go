@@ -40,12 +40,8 @@ const chosenEffort session.Kind[string] = "effort"
 func keepEffort(named bool) agent.Mechanism {
 	var logged string
 	return agent.Mechanism{
-		Name: "effort",
-		Observe: func(r *session.Record) {
-			if effort, ok := chosenEffort.Of(r); ok {
-				logged = effort
-			}
-		},
+		Name:    "effort",
+		Observe: chosenEffort.Into(&logged),
 		Start: func(_ context.Context, a *agent.Agent) error {
 			if named && a.Effort() != logged {
 				return a.Record(chosenEffort.New(a.Effort()))

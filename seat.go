@@ -54,11 +54,6 @@ func (s *seat) withPermittedTools(list []agent.Mechanism) []agent.Mechanism {
 	}
 	for i, m := range list {
 		list[i].Tools = permitted(m.Tools)
-		for _, t := range m.Tools {
-			if slices.Contains([]string{"Grep", "Glob", "TodoWrite", "Skill"}, t.Name) {
-				t.Spare = true // Bash can stand in, or the work can do without
-			}
-		}
 		if m.Late != nil {
 			list[i].Late = func(ctx context.Context, name string) []*agent.Tool { return permitted(m.Late(ctx, name)) }
 		}

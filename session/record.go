@@ -72,3 +72,12 @@ func (k Kind[T]) Of(r *Record) (none T, ok bool) {
 	err := jsonx.Decode(r.Data, v)
 	return *v, err == nil
 }
+
+// Into returns an observer of records that keeps the newest value of this kind in v.
+func (k Kind[T]) Into(v *T) func(*Record) {
+	return func(r *Record) {
+		if newer, ok := k.Of(r); ok {
+			*v = newer
+		}
+	}
+}

@@ -16,12 +16,8 @@ const usedModel session.Kind[string] = "model"
 func (s *Set) Mechanism(named bool) agent.Mechanism {
 	var logged string
 	return agent.Mechanism{
-		Name: "model",
-		Observe: func(r *session.Record) {
-			if name, ok := usedModel.Of(r); ok {
-				logged = name
-			}
-		},
+		Name:    "model",
+		Observe: usedModel.Into(&logged),
 		Start: func(ctx context.Context, a *agent.Agent) error {
 			err := s.start(ctx, a, named, logged)
 			if err == nil {

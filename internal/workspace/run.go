@@ -57,7 +57,7 @@ type Process interface {
 	Kill()
 }
 
-// ErrStop, as the cause of a context's end, gives the program time to tidy up: its
+// ErrStop gives the program time to tidy up, as the cause of a context's end: its
 // group gets SIGTERM, and is killed once all have closed their output, or after [stopGrace].
 var ErrStop = errors.New("asked to stop")
 

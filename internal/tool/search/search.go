@@ -24,10 +24,9 @@ type search struct {
 // every result.
 func New(ws *workspace.Workspace, mayRead func(path string) bool) agent.Mechanism {
 	s := &search{ws, mayRead}
-	return agent.Mechanism{Name: "search", Tools: []*agent.Tool{
-		agent.NewTool("Grep", grepDescription, s.grepEffects, s.grep),
-		agent.NewTool("Glob", globDescription, s.globEffects, s.glob),
-	}}
+	grep, glob := agent.NewTool("Grep", grepDescription, s.grepEffects, s.grep), agent.NewTool("Glob", globDescription, s.globEffects, s.glob)
+	grep.Spare, glob.Spare = true, true // Bash can stand in
+	return agent.Mechanism{Name: "search", Tools: []*agent.Tool{grep, glob}}
 }
 
 // place is the file or folder that a call searches.

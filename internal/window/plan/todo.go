@@ -39,11 +39,13 @@ type todoInput struct {
 func Todos() agent.Mechanism {
 	var list List
 	var c course
+	tool := agent.NewTool("TodoWrite",
+		"Replace your todo list, which the user sees. For tasks of many steps only. Keep one item in_progress; update it alongside your other calls.",
+		func(in todoInput) agent.Effects { return inSession(in.Todos.progress()) }, writeTodos)
+	tool.Spare = true
 	return agent.Mechanism{
-		Name: "todos",
-		Tools: []*agent.Tool{agent.NewTool("TodoWrite",
-			"Replace your todo list, which the user sees. For tasks of many steps only. Keep one item in_progress; update it alongside your other calls.",
-			func(in todoInput) agent.Effects { return inSession(in.Todos.progress()) }, writeTodos)},
+		Name:  "todos",
+		Tools: []*agent.Tool{tool},
 		Observe: func(r *session.Record) {
 			if written, ok := Listed.Of(r); ok {
 				list = written

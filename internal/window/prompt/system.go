@@ -30,12 +30,8 @@ func System(wanted Custom) agent.Mechanism {
 		return Custom{cmp.Or(wanted.Replace, logged.Replace), cmp.Or(wanted.Append, logged.Append)}
 	}
 	return agent.Mechanism{
-		Name: "system",
-		Observe: func(r *session.Record) {
-			if custom, ok := customised.Of(r); ok {
-				logged = custom
-			}
-		},
+		Name:    "system",
+		Observe: customised.Into(&logged),
 		Start: func(ctx context.Context, a *agent.Agent) error {
 			if a.Window().Epoch == nil || merged() == logged {
 				return nil

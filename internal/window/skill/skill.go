@@ -67,6 +67,7 @@ func New(cfg *config.Config, ws *workspace.Workspace, o Options) agent.Mechanism
 	s := &skills{Options: o, cfg: cfg, ws: ws, finder: newFinder(cfg, o.MayRead), stale: true, awake: map[string]bool{}, reported: map[string]bool{}}
 	s.finder.hidden = ws.Boundary.Secret
 	tool := agent.NewTool(toolName, "Load a skill's instructions, then follow them.", s.toolEffects, s.runTool)
+	tool.Spare = true
 	tool.Listed = func(llm.Info) bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
