@@ -56,37 +56,25 @@ func (c *Change) Apply(ctx context.Context) error {
 				return &Conflict{Details: "The checkout has changed in the last moment. Try again."}
 			}
 		}
+		old, err := c.repo.spare(paths)
+		defer old.discard()
+		if err != nil {
+			return err
+		}
+		g.settings = append(slices.Clip(g.settings), "core.trustctime", "false") // a link changes that time
 		// Git checks that each file is as the index has it before it writes the first.
-		_, err := g.run(ctx, "read-tree", "-m", "-u", now, merged)
+		_, err = g.run(ctx, "read-tree", "-m", "-u", now, merged)
 		switch f, failed := errors.AsType[*failure](err); {
 		case !failed:
 			return err
 		case strings.Contains(f.said, "not uptodate") || strings.Contains(f.said, "would be"):
 			return &Conflict{Details: f.Error()}
 		}
-		if stuck := g.putBack(context.WithoutCancel(ctx), now, merged); stuck != nil {
+		if stuck := g.putBack(context.WithoutCancel(ctx), now, merged, old); stuck != nil {
 			return fmt.Errorf("%w. The checkout is half written (%w): the commit %.12s has its files as they were", err, stuck, now)
 		}
 		return err
 	})
-}
-
-// putBack returns the files to now, which the index still has, after git has
-// failed on the way to merged, as on a full disk.
-func (g git) putBack(ctx context.Context, now, merged string) error {
-	listing, err := g.run(ctx, "diff-tree", "-r", "-z", "--name-status", now, merged, "--")
-	var old []string
-	for change := range slices.Chunk(fields(listing), 2) {
-		if path := filepath.Join(g.dir, change[1]); change[0] != "A" {
-			old = append(old, change[1])
-		} else if !behindLink(path) {
-			_ = os.Remove(path) // git may not have got that far
-		}
-	}
-	if err == nil {
-		_, err = g.feed(ctx, strings.Join(old, "\x00"), "checkout-index", "--force", "-z", "--stdin")
-	}
-	return err
 }
 
 // Rebased returns a commit of the checkout as it stands, whose parent is base.

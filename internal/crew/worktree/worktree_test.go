@@ -467,8 +467,10 @@ func TestApplyThatFailsHalfwayPutsTheFilesBack(t *testing.T) {
 	tree := r.tree("w", `echo more >>a; rm b; echo new >c; echo z >z; echo 'z filter=f' >.gitattributes`)
 	tip := r.text(tree.Commit(t.Context(), ""))
 	before := r.sh(r.dir, "git config filter.f.smudge rev; git config filter.f.required true; "+files) // so the last file cannot be written
+	r.sh(r.dir, "ln a ../same")
 	r.has(r.apply(tree.Base, tip), "filter")
 	r.is(r.sh(r.dir, files), before)
+	r.is(r.sh(r.dir, "test a -ef ../same; find .git -name 'rein-*'"), "") // so that took no room on the disk
 }
 
 func TestApplyKeepsTheCheckoutsLineEndings(t *testing.T) {
