@@ -36,7 +36,7 @@ const (
 )
 
 // Provider is a preset, or an entry of the providers setting, which has the
-// same form. docs/models.md describes the fields.
+// same form. docs/model-settings.md describes the fields.
 type Provider struct {
 	Name        string `json:"-"`
 	Like        string // the preset that it starts from
