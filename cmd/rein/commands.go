@@ -47,7 +47,7 @@ func addCommands(root *cobra.Command, args []string) {
 	group("What it did:", undoCommand(), redoCommand(), diffCommand(), sessionsCommand(), contextCommand(), traceCommand(), usageCommand())
 	group("What it knows and may do:", memoryCommand(), skillsCommand(), mcpCommand(), permissionsCommand(), trustCommand())
 	group("More than one thing at once:", teamCommand(args), tasksCommand(), worktreesCommand(), cronCommand())
-	group("For editors and programs:", append([]*cobra.Command{acpCommand(), serveCommand()}, evalCommands()...)...)
+	group("For editors and programs:", acpCommand(), serveCommand(), evalCommand())
 	root.InitDefaultCompletionCmd()
 	root.SetGlobalNormalizationFunc(root.Flags().GetNormalizeFunc())
 	for _, cmd := range root.Commands() {

@@ -31,7 +31,7 @@ type evalFlags struct {
 	minPass         float64
 }
 
-func evalCommands() []*cobra.Command {
+func evalCommand() *cobra.Command {
 	f := new(evalFlags)
 	cmd := &cobra.Command{
 		Use:   "eval [DIR]",
@@ -66,7 +66,7 @@ func evalCommands() []*cobra.Command {
 	flags.StringArrayVar(&f.lab.AllowRead, "allow-read", nil, "let trials read this `path`, though it is in one that is hidden")
 	flags.BoolVar(&f.lab.NoSandbox, "no-sandbox", false, "confine and hide nothing: only for a machine that you throw away")
 	cmd.AddCommand(f.newCommand(), f.verifyCommand(), evalExportCommand())
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func (f *evalFlags) validate(cmd *cobra.Command) error {

@@ -14,7 +14,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"rein"
-	"rein/internal/config"
 	"rein/internal/eval"
 )
 
@@ -97,7 +96,7 @@ func (f *evalFlags) settleVariants() (err error) {
 	if len(f.plan.Variants) > eval.MaxVariants {
 		return fmt.Errorf("there are %d variants: the most is %d", len(f.plan.Variants), eval.MaxVariants)
 	}
-	cfg, err := config.Load(config.Options{})
+	cfg, err := loadConfig()
 	if err != nil {
 		return err
 	}

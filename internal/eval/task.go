@@ -88,6 +88,9 @@ func (l *Lab) Load(ctx context.Context, dir string) (tasks []*Task, err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no folder %s: name one with tasks in it, or none for the built-in ones", dir)
+	}
 	if tasks, err = findTasks(dir, "", 0); err != nil {
 		return nil, err
 	}
