@@ -76,7 +76,7 @@ func evalUnquote(text *strings.Builder, parts []syntax.WordPart, inQuotes bool) 
 			}
 		case *syntax.Lit:
 			for rest := part.Value; rest != ""; rest = rest[1:] {
-				if len(rest) > 1 && rest[0] == '\\' && (!inQuotes || strings.Contains("\"\\$`", rest[1:2])) {
+				if len(rest) > 1 && rest[0] == '\\' && (!inQuotes || strings.ContainsAny(rest[1:2], "\"\\$`")) {
 					rest = rest[1:]
 				}
 				text.WriteByte(rest[0])

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -213,7 +214,7 @@ func inertWalk(w *inertWitness, cmd *cobra.Command, arguments map[string][][]str
 			}
 		}
 		for _, row := range rows {
-			line := append(path[:len(path):len(path)], row...)
+			line := slices.Concat(path, row)
 			switch sub.CommandPath() {
 			case "rein serve":
 				s := tuiStart(w.trial, "", append([]string{"rein"}, line...)...)

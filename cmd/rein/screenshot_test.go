@@ -10,6 +10,7 @@ import (
 	"image/color"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,7 +29,7 @@ func TestScreenshot(tt *testing.T) {
 	d, err := demo.Start()
 	t.must(err)
 	defer d.Close()
-	t.dir, t.env = d.Dir, append(d.Env, "COLORTERM=truecolor", "GORACE=atexit_sleep_ms=0")
+	t.dir, t.env = d.Dir, slices.Concat(d.Env, []string{"COLORTERM=truecolor", "GORACE=atexit_sleep_ms=0"})
 	s := tuiStart(t, "", "rein", "--settings", demo.Settings, demo.Prompt)
 	s.idle("test.sh now prints")
 	var picture string

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
+
 	robfig "github.com/robfig/cron/v3"
 )
 
@@ -38,7 +40,7 @@ func parse(expression string, made time.Time) (when, error) {
 		}
 		words = words[1:]
 	}
-	text := strings.ToLower(strings.Join(words, " "))
+	text := strings.ToLower(norm.NFKC.String(strings.Join(words, " "))) // an input method types full-width forms
 	switch form, rest, _ := strings.Cut(text, " "); form {
 	case "@every":
 		interval, err := parseDuration(rest)

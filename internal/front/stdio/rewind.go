@@ -29,7 +29,7 @@ func (s *server) rewindFiles(r request) (result object, err error) {
 		err = errors.New("the agent is at work: wait for its result, or interrupt it")
 	}
 	if err != nil && r.DryRun {
-		return object{"canRewind": false, "error": err.Error()}, nil //nolint:nilerr // It is the result.
+		return object{"canRewind": false, "error": err.Error()}, nil
 	}
 	return result, err
 }

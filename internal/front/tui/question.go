@@ -53,7 +53,7 @@ func (u *ui) question(q agent.Question) *panel {
 		}
 		refused := len(answer.Keys) == 0 || slices.Contains(p.harmless, answer.Keys[0])
 		u.transcript.Hold(q.CallID, refused && q.Tool == "Bash") // such a command must not show as running
-		_ = a.Answer(q.ID, answer) // the run may have ended meanwhile
+		_ = a.Answer(q.ID, answer)                               // the run may have ended meanwhile
 	}
 	p.refuse = func() { _ = a.Answer(q.ID, agent.Answer{}) } // its asker may be gone
 	u.transcript.Hold(q.CallID, true)
