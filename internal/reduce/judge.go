@@ -25,6 +25,7 @@ type judge struct {
 	listing bool
 	// For the block in hand.
 	words  []word
+	looks  []look
 	counts map[uint64]int // of words, shapes and templates
 }
 
@@ -75,7 +76,8 @@ func (j *judge) rank(block []line) {
 func (j *judge) look(block []line) []look {
 	clear(j.counts)
 	j.words = j.words[:0]
-	looks := make([]look, len(block))
+	j.looks = slices.Grow(j.looks[:0], len(block))
+	looks := j.looks[:len(block)]
 	for i, l := range block {
 		start := len(j.words)
 		j.words = appendWords(j.words, l.text)

@@ -16,8 +16,9 @@ import (
 const longestLine = 8 << 10
 
 // readLine returns the next line as a terminal would have left it, and whether
-// it had to be shortened. The error is io.EOF only if there is no line.
-func readLine(in *bufio.Reader) (text string, cut bool, err error) {
+// it had to be shortened. The error is io.EOF only if there is no line. A line
+// that repeats the last, as most of a runaway's do, shares its memory.
+func readLine(in *bufio.Reader, last string) (text string, cut bool, err error) {
 	var head, tail []byte
 	size := 0
 	for more := true; more; {
@@ -33,7 +34,10 @@ func readLine(in *bufio.Reader) (text string, cut bool, err error) {
 			part, head, tail, size = part[i+1:], nil, nil, 0
 		}
 		if size += len(part); !more && size == len(part) && size <= longestLine {
-			return strip(string(part)), false, nil
+			if string(part) != last {
+				last = string(part)
+			}
+			return strip(last), false, nil
 		}
 		head = append(head, part[:min(len(part), longestLine-len(head))]...)
 		tail = append(tail[max(0, len(tail)-longestLine):], part[max(0, len(part)-longestLine):]...)

@@ -64,15 +64,15 @@ type line struct {
 func Fold(output io.Reader, o Options) (text string, whole bool, err error) {
 	f := folder{Options: o, judge: newJudge(o.Listing)}
 	in := bufio.NewReaderSize(output, 64<<10)
-	for number := 1; ; number++ {
-		text, cut, err := readLine(in)
+	for number, last := 1, ""; ; number++ {
+		text, cut, err := readLine(in, last)
 		if err == io.EOF { //nolint:errorlint // Never wrapped.
 			break
 		}
 		if err != nil {
 			return "", false, err
 		}
-		f.cut = f.cut || cut
+		f.cut, last = f.cut || cut, text
 		if f.block = append(f.block, line{number: number, text: text, rank: folded}); len(f.block) == blockLines {
 			f.judge.rank(f.block)
 			f.settle(blockLines - overlap)
