@@ -77,6 +77,10 @@ func (r *rig) probe(p probe) (c cost) {
 	if c.wall = time.Since(began); p.stays {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
 	}
+	if p.terminal { // rein asks it what it is before leaving, and waits for the answer
+		readUntil(out, "\x1b[c")
+		_, _ = io.WriteString(in, "\x1b[?62c")
+	}
 	_, _ = io.Copy(io.Discard, out) // a terminal ends with an error
 	if err := cmd.Wait(); !found || err != nil && !p.stays {
 		r.err = fmt.Errorf("rein %s: expected %q and success, got %v and %q", strings.Join(p.args, " "), p.want, err, tail) //nolint:errorlint // it may be nil
@@ -105,7 +109,7 @@ func (p probe) start(cmd *exec.Cmd) (in io.WriteCloser, out io.ReadCloser, err e
 	return in, out, cmd.Start()
 }
 
-// readUntil reads up to want, or else to the end, of which it returns the last of it.
+// readUntil reads up to want, or else to the end, and returns the last of what it read.
 func readUntil(r io.Reader, want string) (tail []byte, found bool) {
 	for buf := make([]byte, 64<<10); ; {
 		n, err := r.Read(buf)
