@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -52,7 +53,7 @@ type chaosAct struct {
 	requests  map[string]int      // by agent
 	steps     map[string]int      // likewise, less those whose replies are spoilt
 	owed      map[string][]string // the marks that each agent's first request must hold
-	last      bool                // it is the calm one
+	last      atomic.Bool         // it is the calm one
 	proofs    []llmtest.Call      // commands that must run, to show that a session still works
 }
 
@@ -222,7 +223,7 @@ func (a *chaosAct) watchWrites() (stop func()) {
 
 // calm resumes each session with nothing in its way.
 func (a *chaosAct) calm() {
-	a.last = true
+	a.last.Store(true)
 	for _, who := range []string{"neighbour", "lead"} {
 		if who != "lead" && a.logOf(who) == "" {
 			continue

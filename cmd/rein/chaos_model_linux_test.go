@@ -65,7 +65,7 @@ func (c *chaosRun) reply(r *llmtest.Request) llmtest.Reply {
 			reply.Calls = append(reply.Calls, a.anyCall(who, dice))
 		}
 	}
-	if _, main := chaosSessions[who]; main && a.last && step == 0 && !compacts && (who != "lead" || !a.delegates) {
+	if _, main := chaosSessions[who]; main && a.last.Load() && step == 0 && !compacts && (who != "lead" || !a.delegates) {
 		proof := a.marked("true", false)
 		a.with(func() { a.proofs = append(a.proofs, proof) })
 		reply.Calls = append(reply.Calls, proof)
@@ -129,7 +129,7 @@ func (a *chaosAct) asLead(r *llmtest.Request) (calls []llmtest.Call) {
 			calls = append(calls, call("Agent", args{"name": name, "description": "helper", "prompt": chaosTag(name) + " Take tasks."}))
 		}
 	}
-	if a.last && a.disk != "" { // they may have given up
+	if a.last.Load() && a.disk != "" { // they may have given up
 		calls = append(calls, teamSend("*", chaosNudge))
 	}
 	return calls
