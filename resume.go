@@ -3,6 +3,7 @@ package rein
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,10 +34,10 @@ func openSession(cfg *config.Config, o Options) (*session.Log, error) {
 	}
 	if !resumes {
 		log, err := store.CreateAs(id, cfg.Dir)
-		if err != nil {
+		if err != nil && !errors.Is(err, session.ErrInUse) && !errors.Is(err, fs.ErrExist) {
 			return nil, fmt.Errorf("a session cannot be started: %w. Free some space, or point XDG_STATE_HOME at a writable folder", err)
 		}
-		return log, nil
+		return log, err
 	}
 	entry, err := cfg.FindSession(o.Resume)
 	if err != nil {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -24,7 +25,8 @@ type Store string
 // Create starts a session for work in the directory dir.
 func (s Store) Create(dir string) (*Log, error) { return s.CreateAs(NewID(), dir) }
 
-// CreateAs is [Store.Create] with an id of the caller's. If that is taken, the error is [fs.ErrExist].
+// CreateAs is [Store.Create] with an id of the caller's. If that is taken, the error
+// is [fs.ErrExist] or [ErrInUse].
 func (s Store) CreateAs(id, dir string) (*Log, error) { return s.create(Header{ID: id, Dir: dir}) }
 
 func (s Store) create(h Header) (*Log, error) {
@@ -33,15 +35,16 @@ func (s Store) create(h Header) (*Log, error) {
 	}
 	h.Type, h.Version, h.Time = "session", Version, now()
 	folder := filepath.Join(string(s), h.ID)
-	if err := os.MkdirAll(string(s), 0o700); err != nil {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return nil, err
 	}
-	if err := os.Mkdir(folder, 0o700); err != nil {
-		return nil, err
-	}
-	l, err := openLog(folder, os.O_CREATE|os.O_EXCL)
+	// A kill before the header leaves a folder that holds no session, so the id is free.
+	l, err := openLog(folder, os.O_CREATE)
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(folder))
+		return nil, err
+	}
+	if info, err := l.file.Stat(); err != nil || info.Size() > 0 {
+		return nil, errors.Join(cmp.Or(err, fmt.Errorf("session %s: %w", h.ID, fs.ErrExist)), l.Close())
 	}
 	l.Header = h
 	if err := l.write(jsonx.Line(h)); err != nil {

@@ -168,7 +168,8 @@ func TestFormatsOfALaterVersionAreRefusedAndLeftAlone(t *testing.T) {
 				} else {
 					t.put(path, formatVersion.ReplaceAllString(t.get(path), "${1}999"))
 				}
-				before, said := t.get(path), ""
+				before := t.get(path)
+				var said string
 				if f.command != nil {
 					said = t.rein(f.command...).exits(1).stderr
 				} else { // the server goes on with its other sessions
