@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -105,6 +106,21 @@ func (q Question) Yes() (a Answer) {
 		a.Keys = append(a.Keys, c.Key)
 	}
 	return a
+}
+
+// InWords returns an answer to q as people would say it: the labels of the
+// choices, then what the user wrote.
+func (q Question) InWords(a Answer) string {
+	var words []string
+	for _, c := range q.Choices {
+		if slices.Contains(a.Keys, c.Key) {
+			words = append(words, c.Label)
+		}
+	}
+	if a.Text != "" {
+		words = append(words, a.Text)
+	}
+	return strings.Join(words, "; ")
 }
 
 // Choice is one answer on offer.

@@ -3,7 +3,6 @@ package telemetry
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"rein/agent"
@@ -53,16 +52,7 @@ func (w *Watcher) asked(asker *agent.Agent, asked agent.Question) (answered func
 }
 
 func (q *question) close(answer agent.Answer) *ledger.Question {
-	var words []string
-	for _, choice := range q.Choices {
-		if slices.Contains(answer.Keys, choice.Key) {
-			words = append(words, choice.Label)
-		}
-	}
-	if answer.Text != "" {
-		words = append(words, answer.Text)
-	}
-	return &ledger.Question{Title: q.Title, Span: ledger.Since(q.began), Answer: strings.Join(words, "; ")}
+	return &ledger.Question{Title: q.Title, Span: ledger.Since(q.began), Answer: q.InWords(answer)}
 }
 
 // end returns the questions that a person was asked during the call.

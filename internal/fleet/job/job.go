@@ -105,9 +105,9 @@ func (s Spec) Check() error {
 		return fmt.Errorf("the prompt has %d bytes, and the most is %d: put the rest in the repository", len(s.Prompt), maxPrompt)
 	case s.Repo == "" && s.Seed == "":
 		return errors.New("there is no repo: give a git URL, or the path of a checkout")
-	case s.Commit != "" && !IsRef(s.Commit):
+	case s.Commit != "" && !isRef(s.Commit):
 		return fmt.Errorf("the commit %q is not a branch, a tag or a hash", s.Commit)
-	case s.Push != "" && !IsRef(s.Branch("id")):
+	case s.Push != "" && !isRef(s.Branch("id")):
 		return fmt.Errorf("%q cannot be the name of a branch to push to", s.Push)
 	case s.Push != "" && !IsURL(s.Repo):
 		return errors.New("a worker can only push to a URL: give one as the repo, or leave out push and fetch the bundle")
@@ -131,8 +131,8 @@ func (s Spec) Branch(id string) string { return strings.ReplaceAll(s.Push, "{id}
 // Slug makes an id fit for a branch or a file. That of a scheduled run holds a time.
 func Slug(id string) string { return strings.ReplaceAll(id, ":", "-") }
 
-// IsRef reports whether git can only take name for a reference or a hash.
-func IsRef(name string) bool {
+// isRef reports whether git can only take name for a reference or a hash.
+func isRef(name string) bool {
 	for part := range strings.SplitSeq(name, "/") {
 		if part == "" || part[0] == '.' || strings.HasSuffix(part, ".lock") {
 			return false

@@ -59,8 +59,8 @@ func FuzzRepo(f *testing.F) {
 func TestRefsAreThoseThatGitTakes(t *testing.T) {
 	for _, name := range strings.Split("main|a/b|v1.2|中文|a@b|-f|+a|a:b|a..b|a b|a.lock|a/.b|a//b|/a|a/|a.|@|a@{1}|a^|a~1|a*|a\\b|a\x7f|", "|") {
 		valid := exec.CommandContext(t.Context(), "git", "check-ref-format", "refs/heads/"+name).Run() == nil
-		if want := valid && name != "@" && !strings.HasPrefix(name, "-") && !strings.HasPrefix(name, "+"); IsRef(name) != want {
-			t.Errorf("IsRef(%q) is %v", name, !want)
+		if want := valid && name != "@" && !strings.HasPrefix(name, "-") && !strings.HasPrefix(name, "+"); isRef(name) != want {
+			t.Errorf("isRef(%q) is %v", name, !want)
 		}
 	}
 }

@@ -21,10 +21,10 @@ var (
 	//
 	//go:embed page.css
 	Style string
-	// Script is a JavaScript module. Whatever text it is given stays text.
+	// script is a JavaScript module. Whatever text it is given stays text.
 	//
 	//go:embed page.js
-	Script string
+	script string
 )
 
 // Page is a document that needs no other file. The browser is told to load
@@ -33,7 +33,7 @@ type Page struct {
 	Title string // text
 	Style string // goes after [Style]
 	Body  string // HTML
-	// Scripts are modules, which are joined into one after [Script], less their
+	// Scripts are modules, which are joined into one after the shared one, less their
 	// import lines. So each import must be on one line, and no two may declare
 	// the same name. With none, the page has no script at all.
 	Scripts []string
@@ -107,7 +107,7 @@ func (p Page) script() string {
 		return ""
 	}
 	var joined strings.Builder
-	for line := range strings.Lines(Script + strings.Join(p.Scripts, "\n")) {
+	for line := range strings.Lines(script + strings.Join(p.Scripts, "\n")) {
 		if !strings.HasPrefix(line, "import ") {
 			joined.WriteString(line)
 		}

@@ -92,7 +92,7 @@ func askQuestions(ctx context.Context, call *agent.Call, in questionInput) (agen
 			lines = append(lines, nobodyToAsk)
 			break
 		}
-		d := decision{q.Question, q.read(answer)}
+		d := decision{q.Question, q.forUser().InWords(answer)}
 		if d.Answer == "" {
 			d.Answer = "(none: the user leaves this to you)"
 		}
@@ -128,18 +128,4 @@ func (q question) forUser() agent.Question {
 		shown.Choices = append(shown.Choices, agent.Choice{Key: o.Label, Label: o.Label, Detail: strings.TrimSpace(o.Description + "\n" + o.Preview)})
 	}
 	return shown
-}
-
-// read puts an answer in words: the options picked, then what the user wrote.
-func (q question) read(answer agent.Answer) string {
-	var parts []string
-	for _, o := range q.Options {
-		if slices.Contains(answer.Keys, o.Label) {
-			parts = append(parts, o.Label)
-		}
-	}
-	if answer.Text != "" {
-		parts = append(parts, answer.Text)
-	}
-	return strings.Join(parts, "; ")
 }

@@ -17,8 +17,8 @@ func (b *Body) Add(pieces ...[]byte) { *b = append(*b, pieces...) }
 // AddString appends a literal.
 func (b *Body) AddString(s string) { b.Add([]byte(s)) }
 
-// Attach makes b the body of req.
-func (b Body) Attach(req *http.Request) {
+// attach makes b the body of req.
+func (b Body) attach(req *http.Request) {
 	req.ContentLength = 0
 	for _, piece := range b {
 		req.ContentLength += int64(len(piece))

@@ -89,7 +89,7 @@ func (e Endpoint) Send(ctx context.Context, path string, body Body) (*http.Respo
 	}
 	if body != nil {
 		req.Method = http.MethodPost
-		body.Attach(req)
+		body.attach(req)
 	}
 	maps.Copy(req.Header, e.Header)
 	res, err := e.client().Do(req)
