@@ -110,6 +110,9 @@ func (w *Worker) shift(ctx context.Context, o shift.Order) (job.Result, error) {
 // beat tells Temporal that an activity lives, until stop is called. The SDK
 // passes on only as many beats as it must.
 func beat(ctx context.Context, progress func() *job.Progress) (stop func()) {
+	// A worker that was paused may wake with a task that another has finished since.
+	// The first beat is sent at once, and so tells it before it spends anything.
+	activity.RecordHeartbeat(ctx, progress())
 	ctx, cancel := context.WithCancel(ctx)
 	done := make(chan struct{})
 	go func() {
